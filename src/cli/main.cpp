@@ -1,0 +1,7 @@
+#include "cli/commands.h"
+
+int main(int argc, char** argv) {
+  using namespace temper::cli;
+  CommandLine line;
+  return line.run(argc, argv);
+}

@@ -1,0 +1,14 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+# Folders named programs hold inputs that the tests compile themselves.
+file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER test_sources EXCLUDE REGEX "^${CMAKE_CURRENT_SOURCE_DIR}/(.*/)?programs/")
+add_executable(temper_tests ${test_sources})
+target_include_directories(temper_tests PRIVATE .)
+target_compile_options(temper_tests PRIVATE -O0)
+target_link_libraries(temper_tests PRIVATE temper_library GTest::gmock GTest::gtest_main)
+set_source_files_properties(support/paths.cpp PROPERTIES COMPILE_DEFINITIONS
+  "TEMPER_PROGRAM=\"$<TARGET_FILE:temper>\";TEMPER_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\"")
+add_dependencies(temper_tests temper)
+gtest_discover_tests(temper_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 600)
