@@ -18,7 +18,6 @@
 namespace temper {
 namespace {
 
-using layout::Groups;
 using layout::Jump;
 using layout::JumpGraph;
 using layout::Piece;
