@@ -5,7 +5,9 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <cmath>
 #include <limits>
+#include <optional>
 #include <queue>
 #include <tuple>
 #include <utility>
@@ -13,7 +15,6 @@
 namespace temper::layout {
 namespace {
 
-constexpr u32 kNone = std::numeric_limits<u32>::max();
 constexpr double kLeastGain = 1e-8;
 // A queued gain that has fallen to no less than this share is still taken as the best.
 constexpr double kNearlyBest = 0.9;
@@ -68,6 +69,34 @@ struct Queued {
   }
 };
 
+// A priority queue whose heap stays in the cache: entries wait unsorted, by order of magnitude, until all
+// greater ones are gone.
+class GainQueue {
+ public:
+  void push(const Queued& entry) {
+    const size_t magnitude = std::ilogb(entry.gain / kLeastGain);
+    if (magnitude >= heap_magnitude_) return heap_.push(entry);
+    if (magnitude >= waiting_.size()) waiting_.resize(magnitude + 1);
+    waiting_[magnitude].push_back(entry);
+  }
+
+  std::optional<Queued> pop() {
+    for (; heap_.empty(); waiting_.pop_back()) {
+      if (waiting_.empty()) return std::nullopt;
+      heap_ = std::priority_queue(std::less<Queued>(), std::move(waiting_.back()));
+      heap_magnitude_ = waiting_.size() - 1;
+    }
+    const Queued top = heap_.top();
+    heap_.pop();
+    return top;
+  }
+
+ private:
+  std::priority_queue<Queued> heap_;
+  size_t heap_magnitude_ = std::numeric_limits<size_t>::max();
+  std::vector<std::vector<Queued>> waiting_;
+};
+
 class ChainMerger {
  public:
   ChainMerger(std::span<const Piece> pieces, std::span<const Arc> arcs, const MergeObjective& objective,
@@ -91,16 +120,14 @@ class ChainMerger {
 
   void merge_all() {
     for (u32 link = 0; link < links_.size(); ++link) enqueue(link);
-    while (!queue_.empty()) {
-      const Queued top = queue_.top();
-      queue_.pop();
-      const Link& link = links_[top.link];
-      if (link.arcs.first == kNone || link.queued != top.gain) continue;
+    while (const std::optional<Queued> top = queue_.pop()) {
+      const Link& link = links_[top->link];
+      if (link.arcs.first == kNone || link.queued != top->gain) continue;
       const Merge merge = best_merge(link);
-      if (merge.gain >= top.gain * kNearlyBest) {
+      if (merge.gain >= top->gain * kNearlyBest) {
         apply(merge);
       } else {
-        enqueue(top.link, merge.gain);
+        enqueue(top->link, merge.gain);
       }
     }
   }
@@ -219,6 +246,15 @@ class ChainMerger {
   }
 
   void move_links(u32 from, u32 to) {
+    // In a large graph nearly every step below would otherwise wait for memory.
+    for_each_link_end(from, [&](u32 end) {
+      const Link& link = links_[end / 2];
+      const u32 neighbour = link.chains[1 - end % 2];
+      link_between_.prefetch(key(from, neighbour));
+      link_between_.prefetch(key(to, neighbour));
+      __builtin_prefetch(&chains_[neighbour]);
+      __builtin_prefetch(&arcs_[link.arcs.first]);
+    });
     for_each_link_end(from, [&](u32 end) {
       Link& link = links_[end / 2];
       const u32 neighbour = link.chains[1 - end % 2];
@@ -256,7 +292,7 @@ class ChainMerger {
   std::vector<u32> next_arc_;
   std::vector<u32> next_end_;
   absl::flat_hash_map<u64, u32> link_between_;
-  std::priority_queue<Queued> queue_;
+  GainQueue queue_;
 };
 
 }  // namespace

@@ -8,6 +8,8 @@
 
 namespace temper::layout {
 
+constexpr u32 kNone = ~u32{0};
+
 // Code that stays together. Counts are floating-point, because their sums can pass 2^64.
 struct Piece {
   u64 size = 0;

@@ -3,16 +3,15 @@
 // spends exact scoring only on the few changes that could improve it:
 //
 //   1. fuse blocks that can only follow each other into runs;
-//   2. join runs into paths, heaviest fall-through first;
+//   2. join runs into paths, heaviest fall-through first, rotating loops to fit;
 //   3. put paths that jump to each other side by side;
 //   4. exchange segments of the order while that raises the score.
 #include "layout/ext_tsp.h"
 
-#include <limits>
-#include <numeric>
-#include <tuple>
+#include <utility>
 
 #include "layout/jump_graph.h"
+#include "layout/paths.h"
 #include "layout/segment_exchange.h"
 
 namespace temper {
@@ -20,77 +19,11 @@ namespace {
 
 using layout::Jump;
 using layout::JumpGraph;
+using layout::PathBuilder;
+using layout::Paths;
 using layout::Piece;
 
-constexpr u32 kNone = std::numeric_limits<u32>::max();
 constexpr u32 kMostPathsInChain = 512;
-
-// Disjoint paths of pieces, numbered in order of their first pieces.
-struct Paths {
-  std::vector<Piece> totals;
-  std::vector<u32> heads;
-  std::vector<u32> next;  // by piece, as are the rest
-  std::vector<u32> path_of;
-  std::vector<u64> offset_of;
-
-  std::vector<u32> pieces_in(std::span<const u32> path_order) const {
-    std::vector<u32> pieces;
-    pieces.reserve(next.size());
-    for (const u32 path : path_order) {
-      for (u32 piece = heads[path]; piece != kNone; piece = next[piece]) pieces.push_back(piece);
-    }
-    return pieces;
-  }
-};
-
-class PathBuilder {
- public:
-  explicit PathBuilder(std::span<const Piece> pieces)
-      : pieces_(pieces), next_(pieces.size(), kNone), ends_(pieces.size()) {
-    for (u32 piece = 0; piece < ends_.size(); ++piece) ends_[piece].opposite = piece;
-  }
-
-  // Makes `jump` fall through, if it leads from the end of one path to the start of another.
-  void try_join(const Jump& jump) {
-    const u32 head = ends_[jump.from].opposite;
-    const u32 tail = ends_[jump.to].opposite;
-    if (jump.to == 0 || next_[jump.from] != kNone || !ends_[jump.to].is_head || head == jump.to) return;
-    next_[jump.from] = jump.to;
-    ends_[jump.to].is_head = false;
-    ends_[head].opposite = tail;
-    ends_[tail].opposite = head;
-  }
-
-  Paths finish() {
-    const size_t count = pieces_.size();
-    Paths paths{
-        .next = std::move(next_), .path_of = std::vector<u32>(count), .offset_of = std::vector<u64>(count)};
-    paths.totals.reserve(count);
-    paths.heads.reserve(count);
-    for (u32 head = 0; head < count; ++head) {
-      if (!ends_[head].is_head) continue;
-      Piece total;
-      for (u32 piece = head; piece != kNone; piece = paths.next[piece]) {
-        paths.path_of[piece] = paths.heads.size();
-        paths.offset_of[piece] = total.size;
-        total = total + pieces_[piece];
-      }
-      paths.heads.push_back(head);
-      paths.totals.push_back(total);
-    }
-    return paths;
-  }
-
- private:
-  struct End {
-    u32 opposite = 0;  // valid at the two ends of a path
-    bool is_head = true;
-  };
-
-  std::span<const Piece> pieces_;
-  std::vector<u32> next_;
-  std::vector<End> ends_;
-};
 
 Paths forced_runs(const JumpGraph& blocks) {
   std::vector<u32> ways_in(blocks.pieces.size());

@@ -102,6 +102,18 @@ TEST(OrderBlocks, RotatesALoopToEndInItsTest) {
               ElementsAre(0, 2, 1, 3));
 }
 
+TEST(OrderBlocks, RotatesALoopSoThatItsBusierExitFallsThrough) {
+  const WeightedGraph graph = graph_of(7, {{0, 3, 500},
+                                           {1, 2, 4950},
+                                           {1, 5, 40},
+                                           {2, 3, 4950},
+                                           {3, 1, 4990},
+                                           {3, 4, 460},
+                                           {4, 6, 460},
+                                           {5, 6, 40}});
+  EXPECT_DOUBLE_EQ(ext_tsp_score(graph, order_blocks(graph)), best_of_all_orders(graph, 1, ext_tsp_score));
+}
+
 TEST(OrderBlocks, GivesUpTheHeaviestEdgeForTwoThatWeighMore) {
   EXPECT_THAT(order_blocks(graph_of(3, {{0, 1, 60}, {0, 2, 40}, {2, 1, 40}})), ElementsAre(0, 2, 1));
 }
