@@ -1,0 +1,92 @@
+#pragma once
+
+#include "base/bytes.h"
+
+namespace temper {
+
+enum class Flow : u8 { Next, Jump, Branch, Call, IndirectJump, IndirectCall, SystemCall, Return, Trap };
+
+// How an instruction that is not a direct transfer uses its `target`.
+enum class Use : u8 {
+  None,
+  Address,       // computes it from the program counter
+  Access,        // loads or stores there, relative to the program counter
+  Displacement,  // adds it to registers, so it may be an absolute address
+};
+
+// What scanning and copying need to know of an instruction.
+struct Instruction {
+  u64 address = 0;
+  u64 target = 0;
+  u64 constant = 0;  // an immediate that is wide enough to be an address
+  u8 size = 0;
+  Flow flow = Flow::Next;
+  Use use = Use::None;
+  u8 target_field = 0;    // where in the instruction `target` is encoded
+  u8 constant_field = 0;  // likewise; 0 if there is no constant
+  bool is_nop : 1 = false;
+  bool is_landing_marker : 1 = false;  // must come first at the target of an indirect transfer
+  bool is_unmovable : 1 = false;
+  bool uses_counter_base : 1 = false;  // uses the register through which instrumentation finds its counters
+  // These two cover only the flags that a counter's increment destroys.
+  bool reads_flags : 1 = false;
+  bool replaces_flags : 1 = false;
+
+  u64 end() const { return address + size; }
+  bool is_call() const { return flow == Flow::Call || flow == Flow::IndirectCall; }
+  bool is_direct() const { return flow == Flow::Jump || flow == Flow::Branch || flow == Flow::Call; }
+  bool is_padding() const { return is_nop || flow == Flow::Trap; }
+  bool may_continue() const {
+    return flow != Flow::Jump && flow != Flow::IndirectJump && flow != Flow::Return && flow != Flow::Trap;
+  }
+};
+
+// Integer registers, numbered as the instruction set encodes them.
+using Register = u8;
+using RegisterSet = u32;
+inline constexpr Register no_register = 0xff;
+inline constexpr size_t register_count = 32;
+
+constexpr RegisterSet set_of(Register reg) { return reg == no_register ? 0 : RegisterSet{1} << reg; }
+
+// What an instruction does to the integer registers, in enough detail to follow a jump table's use.
+struct Operation {
+  enum class Kind : u8 {
+    Other,
+    Arithmetic,  // an addition or subtraction that Compute cannot describe
+    Compute,     // data = base + index * scale + offset
+    SignExtend,  // data = the low `width` bytes of base
+    Load,        // data = memory[base + index * scale + offset]
+    Store,       // the reverse; data is no_register if it is not a whole register that is stored
+  };
+
+  // An indirect jump or call is a Compute or a Load with no data register.
+  Kind kind = Kind::Other;
+  Register data = no_register;
+  Register base = no_register;
+  Register index = no_register;
+  u8 scale = 1;
+  u8 width = 8;
+  bool is_signed = false;
+  bool reads_memory = false;
+  bool writes_memory = false;
+  i64 offset = 0;  // the program counter is included, where it is the base
+  RegisterSet reads = 0;
+  RegisterSet writes = 0;  // a write that leaves part of the old value is a read too
+};
+
+struct Conventions {
+  Register stack_pointer;
+  Register frame_pointer;
+  u16 dwarf_stack_pointer;
+  u16 dwarf_frame_pointer;
+  u16 dwarf_program_counter;
+  i64 entry_frame_offset;  // from the stack pointer to the frame address, on entry to a function
+  RegisterSet arguments;
+  RegisterSet results;
+  RegisterSet preserved;  // by every callee
+  RegisterSet scratch;    // usable by added code wherever they are dead
+  u32 function_alignment;
+};
+
+}  // namespace temper
