@@ -1,0 +1,189 @@
+#include "program/jump_tables.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "program/liveness.h"
+
+namespace temper {
+namespace {
+
+// The entry of a case that cannot happen may point at the end of the code.
+bool is_plausible(const Program& program, const Graph& graph, u64 target) {
+  return graph.instruction_at(target) != no_id || std::ranges::any_of(graph.parts, [&](FunctionId id) {
+           return program.functions()[id].end() == target;
+         });
+}
+
+class RedirectionPlanner {
+ public:
+  RedirectionPlanner(const Program& program, const Graph& graph, Operations& operations)
+      : program_(program),
+        graph_(graph),
+        operations_(operations),
+        conventions_(program.isa().conventions()) {}
+
+  void plan(Dispatch& dispatch) {
+    const JumpTable& table = dispatch.table;
+    const bool holds_pointers = table.entry_size == sizeof(u64);
+    const bool needs_anchor = holds_pointers && program_.elf().is_position_independent();
+    if (!needs_anchor) dispatch.anchor = no_register;
+    // Only a compiler makes distances from the table itself, and it uses them for nothing else.
+    if ((!holds_pointers && table.base == table.address) ||
+        (dispatch.load == dispatch.jump && !needs_anchor)) {
+      dispatch.is_redirected = true;
+      return;
+    }
+    const BlockId block = graph_.block_containing(graph_.instructions[dispatch.jump].address);
+    if (dispatch.load < graph_.blocks[block].first_instruction || dispatch.load > dispatch.jump) return;
+    if (needs_anchor && (dispatch.anchor == no_register || has_imported_entry(table))) return;
+    const RegisterSet live = live_after(graph_, live_in(), block);
+    const Register loaded = operations_[dispatch.load].data;
+    if (loaded != no_register && loaded != dispatch.anchor && only_reaches_jump(dispatch, live)) {
+      dispatch.is_redirected = true;
+    } else if (holds_pointers) {
+      dispatch.scratch = find_scratch(dispatch, live);
+      dispatch.is_redirected = dispatch.scratch != no_register;
+    }
+  }
+
+ private:
+  bool has_imported_entry(const JumpTable& table) const {
+    for (u64 slot = table.copy_start; slot < table.copy_end; slot += table.entry_size) {
+      if (program_.data().imports.contains(slot)) return true;
+    }
+    return false;
+  }
+
+  bool only_reaches_jump(const Dispatch& dispatch, RegisterSet live) {
+    RegisterSet holders = set_of(operations_[dispatch.load].data);
+    for (InstructionId id = dispatch.load + 1; id < dispatch.jump; ++id) {
+      const Operation& operation = operations_[id];
+      const bool uses = (operation.reads & holders) != 0;
+      if (uses && operation.kind != Operation::Kind::Compute &&
+          operation.kind != Operation::Kind::SignExtend) {
+        return false;
+      }
+      holders = (holders & ~operation.writes) | (uses ? operation.writes : 0);
+    }
+    return (holders & live) == 0;
+  }
+
+  Register find_scratch(const Dispatch& dispatch, RegisterSet live) {
+    RegisterSet candidates = conventions_.scratch;
+    RegisterSet busy = live | set_of(dispatch.anchor);
+    if (dispatch.load == dispatch.jump)
+      candidates |= set_of(operations_[dispatch.load].index) & ~conventions_.preserved;
+    for (InstructionId id = dispatch.load; id < dispatch.jump; ++id) {
+      busy |= operations_[id].reads | operations_[id].writes;
+    }
+    candidates &= ~busy;
+    return candidates == 0 ? no_register : std::countr_zero(candidates);
+  }
+
+  // A caller that the compiler saw together with this function can keep a value in any register that the
+  // function does not destroy.
+  RegisterSet kept_for_caller() {
+    RegisterSet destroyed = 0;
+    for (InstructionId id = 0; id < graph_.instructions.size(); ++id) {
+      destroyed |=
+          operations_[id].writes | (calls_unknown_code(graph_.instructions[id]) ? ~RegisterSet{0} : 0);
+    }
+    return conventions_.preserved | ~destroyed;
+  }
+
+  bool calls_unknown_code(const Instruction& instruction) const {
+    return instruction.flow == Flow::IndirectCall ||
+           (instruction.flow == Flow::Call && program_.plt_stub_at(instruction.target) != nullptr);
+  }
+
+  BlockEffect effect_of(BlockId block, RegisterSet kept) {
+    const Instruction& last = graph_.last(block);
+    const auto leaves = [](const Edge& edge) { return edge.to == no_id; };
+    const bool is_tail_call = last.flow == Flow::IndirectJump && graph_.dispatch_of(block) == nullptr;
+    BlockEffect effect;
+    if (last.flow == Flow::Return) {
+      effect.reads = kept | conventions_.results;
+    } else if (last.is_call()) {
+      effect.prepend(conventions_.arguments, calls_unknown_code(last) ? ~conventions_.preserved : 0);
+    } else if (is_tail_call) {
+      effect.reads = kept | conventions_.arguments;
+    } else if (std::ranges::any_of(graph_.edges_of(block), leaves)) {
+      const bool calls = last.flow == Flow::Jump && (program_.functions().starting_at(last.target) != no_id ||
+                                                     program_.plt_stub_at(last.target) != nullptr);
+      effect.reads = calls ? kept | conventions_.arguments : ~RegisterSet{0};
+    }
+    for (InstructionId id = graph_.last_id(block) + 1; id-- > graph_.blocks[block].first_instruction;) {
+      effect.prepend(operations_[id].reads, operations_[id].writes);
+    }
+    return effect;
+  }
+
+  std::span<const RegisterSet> live_in() {
+    if (live_in_.empty()) {
+      const RegisterSet kept = kept_for_caller();
+      std::vector<BlockEffect> effects(graph_.blocks.size());
+      for (BlockId id = 0; id < effects.size(); ++id) effects[id] = effect_of(id, kept);
+      live_in_ = solve_liveness(graph_, effects);
+    }
+    return live_in_;
+  }
+
+  const Program& program_;
+  const Graph& graph_;
+  Operations& operations_;
+  const Conventions& conventions_;
+  std::vector<RegisterSet> live_in_;
+};
+
+}  // namespace
+
+std::vector<u64> measure_table(const Program& program, const Graph& graph, JumpTable& table,
+                               TableExtent extent) {
+  const Section* section = program.elf().section_at(table.address);
+  if (section == nullptr || section->is_code()) return {};
+  const u64 step = table.entry_size;
+  const auto plausible_at = [&](u64 slot) {
+    return section->contains(slot) && is_plausible(program, graph, table.target_at(program, slot));
+  };
+  // The compiler may have folded an offset of the index into the address, so entries can lie before it.
+  for (table.copy_start = table.address; plausible_at(table.copy_start - step);) table.copy_start -= step;
+  const u64 limit = program.next_referenced_data(table.address, section->end());
+  table.end = table.copy_end = table.address;
+  for (u64 slot = table.address; slot < limit; slot += step) {
+    if (plausible_at(slot)) table.end = slot + step;
+    if (program.elf().is_code(table.target_at(program, slot))) table.copy_end = slot + step;
+  }
+  table.copy_end = std::max(table.copy_end, table.end);
+  while (plausible_at(table.copy_end)) table.copy_end += step;
+
+  const bool is_generous = extent == TableExtent::WhilePlausible;
+  std::vector<u64> targets;
+  bool leads_inside = false;
+  if (is_generous) table.end = table.copy_end;
+  for (u64 slot = is_generous ? table.copy_start : table.address; slot < table.end; slot += step) {
+    const u64 target = table.target_at(program, slot);
+    const bool is_inside = graph.instruction_at(target) != no_id;
+    const FunctionId owner = program.functions().owner_of(target);
+    leads_inside |= is_inside && target != program.functions()[graph.function].address;
+    // A case can lie in a cold part that has not been recognised as one.
+    if (is_inside || (owner != no_id && owner != graph.function && !plausible_at(slot)))
+      targets.push_back(target);
+  }
+  if (!leads_inside) return {};
+  std::ranges::sort(targets);
+  targets.erase(std::ranges::unique(targets).begin(), targets.end());
+  return targets;
+}
+
+void plan_redirection(const Program& program, Graph& graph, Operations& operations) {
+  RedirectionPlanner planner(program, graph, operations);
+  absl::flat_hash_map<InstructionId, u32> jumps_per_load;
+  for (const Dispatch& dispatch : graph.dispatches) ++jumps_per_load[dispatch.load];
+  // A private table tells instrumentation which edge was taken only if it serves a single jump.
+  for (Dispatch& dispatch : graph.dispatches) {
+    if (jumps_per_load[dispatch.load] == 1) planner.plan(dispatch);
+  }
+}
+
+}  // namespace temper

@@ -1,0 +1,25 @@
+#include "program/liveness.h"
+
+namespace temper {
+
+u32 live_after(const Graph& graph, std::span<const u32> live_in, BlockId id) {
+  u32 live = 0;
+  for (const Edge& edge : graph.edges_of(id)) {
+    if (edge.to != no_id) live |= live_in[edge.to];
+  }
+  return live;
+}
+
+std::vector<u32> solve_liveness(const Graph& graph, std::span<const BlockEffect> effects) {
+  std::vector<u32> live_in(graph.blocks.size());
+  for (bool changed = true; changed;) {
+    changed = false;
+    for (BlockId id = graph.blocks.size(); id-- > 0;) {
+      const u32 live = effects[id].reads | (live_after(graph, live_in, id) & ~effects[id].writes);
+      changed |= std::exchange(live_in[id], live) != live;
+    }
+  }
+  return live_in;
+}
+
+}  // namespace temper

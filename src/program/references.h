@@ -1,0 +1,38 @@
+#pragma once
+
+#include <vector>
+
+#include "base/bytes.h"
+
+namespace temper {
+
+// Something in the file that names an address in its code.
+struct Reference {
+  enum class Kind : u8 {
+    Call,
+    Jump,
+    Branch,
+    Address,   // an instruction computes it from the program counter
+    Constant,  // an instruction holds it as an immediate
+    Access,    // it is read or written as data
+    Pointer,   // a slot in data holds it
+    Symbol,    // it is exported, or is a further entry point
+    Possible,  // a number that may or may not be meant as this address
+  };
+
+  u64 from;  // the instruction or slot; 0 if there is none
+  u64 to;
+  Kind kind;
+  // It lies in bytes that are not known to be what they seem, so they must not be changed.
+  bool is_frozen = false;
+
+  bool is_transfer() const { return kind == Kind::Call || kind == Kind::Jump || kind == Kind::Branch; }
+};
+
+// What the searches of code and data find.
+struct FoundReferences {
+  std::vector<Reference> to_code;
+  std::vector<u64> to_data;
+};
+
+}  // namespace temper
