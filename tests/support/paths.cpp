@@ -1,6 +1,5 @@
 #include "support/paths.h"
 
-#include <cstdlib>
 #include <fstream>
 #include <sstream>
 #include <stdexcept>
@@ -23,17 +22,6 @@ std::string read_file(const std::string& path) {
 
 void write_file(const std::string& path, std::string_view contents) {
   if (!(std::ofstream(path, std::ios::binary) << contents)) throw std::runtime_error("cannot write " + path);
-}
-
-Scratch::Scratch() {
-  std::string pattern = fs::temp_directory_path() / "temper-test-XXXXXX";
-  if (mkdtemp(pattern.data()) == nullptr) throw std::runtime_error("cannot create " + pattern);
-  folder_ = pattern;
-}
-
-Scratch::~Scratch() {
-  std::error_code ignored;
-  fs::remove_all(folder_, ignored);
 }
 
 }  // namespace temper::test

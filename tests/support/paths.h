@@ -4,6 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/temporary_folder.h"
+
 namespace temper::test {
 
 std::string temper_program();
@@ -15,19 +17,6 @@ std::string shared_path(std::string_view relative);
 std::string read_file(const std::string& path);
 void write_file(const std::string& path, std::string_view contents);
 
-// A fresh folder that is removed with its contents.
-class Scratch {
- public:
-  Scratch();
-  Scratch(const Scratch&) = delete;
-  Scratch& operator=(const Scratch&) = delete;
-  ~Scratch();
-
-  std::string path() const { return folder_; }
-  std::string operator/(std::string_view name) const { return folder_ / name; }
-
- private:
-  std::filesystem::path folder_;
-};
+using Scratch = TemporaryFolder;
 
 }  // namespace temper::test
