@@ -1,0 +1,161 @@
+// The forms that a recording takes on disk.
+
+#include "recording/index.h"
+
+#include <filesystem>
+
+#include "base/error.h"
+#include "recording/record_walker.h"
+#include "recording/recording.h"
+#include "recording/spe_decoder.h"
+#include "recording/spool.h"
+
+namespace temper::recording {
+namespace {
+
+constexpr std::string_view magic = "PERFILE2";
+constexpr std::string_view big_endian_magic = "2ELIFREP";
+constexpr std::string_view first_magic = "PERFFILE";
+constexpr u64 pipe_header_size = 16;
+
+struct Section {
+  u64 offset;
+  u64 size;
+};
+
+struct FileHeader {
+  u64 magic;
+  u64 size;
+  u64 attribute_stride;
+  Section attributes;
+  Section data;
+  Section event_types;
+  std::array<u64, 4> features;
+
+  bool has_feature(u64 id) const { return (features[id / 64] >> id % 64 & 1) != 0; }
+};
+
+Bytes bytes_of(Bytes file, Section section, const char* what) {
+  return Cursor(file, what).seek(section.offset).take(section.size);
+}
+
+bool is_within(Bytes file, Section section) {
+  return section.offset <= file.size() && section.size <= file.size() - section.offset;
+}
+
+void read_attributes(Bytes file, const FileHeader& header, EventTable& table) {
+  Cursor entries(bytes_of(file, header.attributes, "the table of events"), "the table of events");
+  u64 id_bytes = 0;
+  while (!entries.at_end()) {
+    Cursor entry(entries.take(header.attribute_stride), "an event's description");
+    const u32 event = table.add(entry);
+    const auto ids = entry.seek(header.attribute_stride - sizeof(Section)).read<Section>();
+    table.add_ids(event, bytes_of(file, ids, "the list of an event's ids"));
+    id_bytes += ids.size;
+    if (id_bytes > file.size()) entries.throw_malformed("lists more ids than the file holds");
+  }
+}
+
+// Returns whether all are there.
+bool find_features(Bytes file, const FileHeader& header, RecordWalker& walker) {
+  Cursor table(file.subspan(header.data.offset + header.data.size), "the table of header sections");
+  for (u64 id = 0; id < 64 * header.features.size(); ++id) {
+    if (!header.has_feature(id)) continue;
+    if (table.remaining() < sizeof(Section)) return false;
+    const auto section = table.read<Section>();
+    if (!is_within(file, section)) return false;
+    walker.add_feature(id, file.subspan(section.offset, section.size));
+  }
+  return true;
+}
+
+// The files that `perf record --threads` writes beside the one with the header.
+void walk_thread_files(const std::filesystem::path& folder, RecordingIndex& index, RecordWalker& walker) {
+  index.form = "folder";
+  for (size_t number = 0;; ++number) {
+    const std::string path = folder / ("data." + std::to_string(number));
+    if (!std::filesystem::exists(path)) {
+      if (number > 0) return;
+      throw Error(index.path, "its samples are in " + path + ", which is missing", "name the whole folder");
+    }
+    const Bytes records = index.storage.emplace_back(path).bytes();
+    index.size += records.size();
+    walker.walk(records);
+  }
+}
+
+void walk_file(const std::string& path, Bytes file, RecordingIndex& index, RecordWalker& walker) {
+  index.form = "file";
+  const auto header = Cursor(file, "the header").read<FileHeader>();
+  read_attributes(file, header, index.table);
+  // perf fills in the size of the data, and writes the sections after it, only when it finishes.
+  if (header.data.size != 0 && is_within(file, header.data)) {
+    index.is_cut_short = !find_features(file, header, walker);
+    walker.walk(file.subspan(header.data.offset, header.data.size));
+  } else {
+    index.is_cut_short = true;
+    walker.walk(file.subspan(std::min<u64>(header.data.offset, file.size())));
+  }
+  if (header.has_feature(folder_feature)) {
+    walk_thread_files(std::filesystem::path(path).parent_path(), index, walker);
+  }
+}
+
+void index_perf_data(const std::string& path, Bytes file, RecordingIndex& index) {
+  if (as_text(file).starts_with(big_endian_magic)) {
+    throw Error(index.path, "recorded on a big-endian machine", "Temper reads little-endian recordings only");
+  }
+  if (as_text(file).starts_with(first_magic)) {
+    throw Error(index.path, "recorded by a perf older than 3.4", "record again with a newer perf");
+  }
+  RecordWalker walker(index);
+  if (Cursor(file, "the header").seek(magic.size()).read<u64>() == pipe_header_size) {
+    index.form = "pipe";
+    walker.walk(file.subspan(pipe_header_size));
+  } else {
+    walk_file(path, file, index, walker);
+  }
+  if (index.table.events().empty()) throw Malformed("the recording describes no event");
+  walker.finish();
+}
+
+void index_raw_spe(Bytes file, RecordingIndex& index) {
+  if (file.empty() || !(index.path.ends_with(".spe") || looks_like_spe(file))) {
+    throw Error(index.path, file.empty() ? "empty" : "neither a perf.data nor Arm SPE packets",
+                "name a file that 'perf record' wrote, or a raw buffer whose name ends in .spe");
+  }
+  index.form = "raw";
+  index.trace.assume_spe();
+  index.trace.add_chunk({file});
+  index.trace.describe(index.machine, index.table.events());
+}
+
+}  // namespace
+
+bool is_perf_data(Bytes start) {
+  const std::string_view text = as_text(start).substr(0, magic.size());
+  return text == magic || text == big_endian_magic || text == first_magic;
+}
+
+bool is_perf_data_folder(const std::string& path) {
+  std::error_code unreadable;
+  return std::filesystem::is_regular_file(path + "/data", unreadable) &&
+         is_perf_data(MappedFile(path + "/data").bytes());
+}
+
+RecordingIndex index_recording(const std::string& path) {
+  const bool is_folder = is_perf_data_folder(path);
+  const std::string main_path = is_folder ? path + "/data" : path;
+  RecordingIndex index;
+  const Bytes file = index.storage.emplace_back(map_input(main_path)).bytes();
+  index.path = is_folder ? path : index.storage[0].path();
+  index.size = file.size();
+  if (is_perf_data(file)) {
+    reading(index.path, "copy it again, or record again", [&] { index_perf_data(main_path, file, index); });
+  } else {
+    index_raw_spe(file, index);
+  }
+  return index;
+}
+
+}  // namespace temper::recording
