@@ -3,4 +3,9 @@
 #include "cli/command_line.h"
 
 // Each is defined in the file named after its command.
-namespace temper::cli {}  // namespace temper::cli
+namespace temper::cli {
+
+void add_dump(CommandLine& line);
+void add_inspect(CommandLine& line);
+
+}  // namespace temper::cli

@@ -126,7 +126,8 @@ void index_raw_spe(Bytes file, RecordingIndex& index) {
   }
   index.form = "raw";
   index.trace.assume_spe();
-  index.trace.add_chunk({file});
+  // Padded as perf pads a chunk. A mapping goes on with zeros to the end of its page.
+  index.trace.add_chunk({Bytes(file.data(), align_up(file.size(), 8))});
   index.trace.describe(index.machine, index.table.events());
 }
 

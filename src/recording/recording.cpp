@@ -25,14 +25,18 @@ std::string_view Recording::thread_name(u32 tid, u64 time) const {
   return index_->history.name_by_tid().at(tid, is_usable ? time : last_moment).value;
 }
 
-void Recording::refuse_foreign_trace() const {
+std::optional<Error> Recording::foreign_trace_error() const {
   const Trace& trace = index_->trace;
-  if (trace.name().empty() || trace.is_spe()) return;
+  if (trace.name().empty() || trace.is_spe()) return std::nullopt;
   // Once perf has turned a trace into samples, only its description is left.
-  if (trace.chunks().empty() && !index_->sample_pieces.empty()) return;
-  throw Error(
+  if (trace.chunks().empty() && !index_->sample_pieces.empty()) return std::nullopt;
+  return Error(
       path(), fmt::format("holds a hardware trace ({}) that Temper does not decode", trace.name()),
       "turn it into branch stacks with 'perf inject --itrace=i1000il --strip -i RECORDING -o branches.data'");
+}
+
+void Recording::refuse_foreign_trace() const {
+  if (const auto error = foreign_trace_error()) throw Error(*error);
 }
 
 std::vector<std::string> Recording::warnings(const Tally& tally) const {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/error.h"
 #include "base/parallel.h"
 #include "recording/metadata.h"
 #include "recording/sample.h"
@@ -39,7 +40,8 @@ class Recording {
   // The thread's name at `time`, by default its last. Empty if not known.
   std::string_view thread_name(u32 tid, u64 time = ~u64{0}) const;
 
-  // Throws if it holds Intel PT, CoreSight or another trace that perf has to decode first.
+  // For a recording of Intel PT, CoreSight or another trace that perf has to decode first.
+  std::optional<Error> foreign_trace_error() const;
   void refuse_foreign_trace() const;
   // Sentences for the user on what is missing from the recording, given what visit() returned.
   std::vector<std::string> warnings(const Tally& tally) const;

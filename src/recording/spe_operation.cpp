@@ -51,7 +51,7 @@ bool SpeOperation::is_acquire_release() const { return (bits & 0x10) != 0 && kin
 
 std::optional<SpeSize> SpeOperation::vector_size() const {
   const unsigned length_code = bits >> 4 & 7;
-  const unsigned tile_code = 2 * length_code + (bits >> 2 & 1);
+  const unsigned tile_code = tile_size_code();
   const Kind own_kind = kind();
   if (own_kind == Kind::Sve)
     return length_code == 7 ? SpeSize{2048, true} : SpeSize{32U << length_code, false};

@@ -100,6 +100,7 @@ struct SpeOperation {
   bool is_atomic() const;
   bool is_exclusive() const;
   bool is_acquire_release() const;
+  unsigned tile_size_code() const { return (bits >> 3 & 14) | (bits >> 2 & 1); }
   // The effective vector length of an SVE operation, or the tile size of an SME one.
   std::optional<SpeSize> vector_size() const;
 };
@@ -125,6 +126,7 @@ struct SpeRecord {
 
   bool has(SpeField field) const { return (fields >> static_cast<unsigned>(field) & 1) != 0; }
   bool has(SpeEvent event) const { return (events >> static_cast<unsigned>(event) & 1) != 0; }
+  bool on_wrong_path() const { return has(SpeField::Events) && !has(SpeEvent::Retired); }
 };
 
 // Where a load or store found its data.
