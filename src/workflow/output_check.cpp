@@ -1,6 +1,7 @@
 #include "workflow/output_check.h"
 
 #include <absl/container/flat_hash_set.h>
+#include <absl/strings/escaping.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -61,6 +62,8 @@ Changes OutputCheck::constant_doubts() const { return without(in_every_tuned_, i
 Changes OutputCheck::doubts() const {
   Changes unexplained = without(in_some_tuned_, in_some_original_);
   if (unexplained.empty()) return {};
+  // Output that is mostly noise departs from the reference in some new way in every run.
+  if (2 * in_some_original_.size() > count_words(reference_)) return constant_doubts();
   absl::flat_hash_set<std::pair<Change::Kind, u32>> varying_columns;
   for (const Change& change : in_some_original_) varying_columns.emplace(change.kind, change.column);
   std::erase_if(unexplained, [&](const Change& change) {
@@ -73,8 +76,10 @@ std::string OutputCheck::describe_doubt() const {
   const Change change = (always_differs() ? constant_doubts() : doubts()).front();
   if (change.kind == Change::Kind::LineOrder) return "has its lines in another order";
   if (change.kind == Change::Kind::AddedLine) return "has an extra line";
+  const std::string_view excerpt = excerpt_at(reference_, change.place);
   return fmt::format("differs at line {}, where the original has \"{}\"",
-                     line_number_at(reference_, change.place), excerpt_at(reference_, change.place));
+                     line_number_at(reference_, change.place),
+                     absl::CHexEscape(absl::string_view(excerpt.data(), excerpt.size())));
 }
 
 Variation OutputCheck::variation() const {

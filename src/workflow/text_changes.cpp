@@ -208,7 +208,9 @@ class Comparison {
         before.rbegin();
     // Words that were only inserted are charged to their neighbour.
     const size_t first = std::min(head, before.size() - 1);
-    for (size_t i = first; i < std::max(before.size() - tail, first + 1); ++i) note_word(i);
+    note_word(first);
+    // A line that is missing differs in the same words as one that is all wrong.
+    for (size_t i = first + 1; i < before.size() - tail && before[i] != "\n"; ++i) note_word(i);
   }
 
   void note_word(size_t index) {
@@ -232,6 +234,12 @@ class Comparison {
 std::vector<Change> find_changes(std::string_view reference, std::string_view text) {
   if (reference == text) return {};
   return Comparison(reference, text).run();
+}
+
+size_t count_words(std::string_view text) {
+  size_t count = 0;
+  for (; !text.empty(); ++count) take_word(text);
+  return count;
 }
 
 }  // namespace temper

@@ -27,4 +27,7 @@ struct Change {
 // Sorted, and empty only if the texts are equal. Takes linear time.
 std::vector<Change> find_changes(std::string_view reference, std::string_view text);
 
+// Spacing and punctuation count as words, as they do in a Change.
+size_t count_words(std::string_view text);
+
 }  // namespace temper

@@ -59,6 +59,21 @@ TEST(OutputCheck, ResultsAreCheckedAfterAVaryingNumberOfLines) {
   EXPECT_FALSE(passes(originals, {"at 40%\nat 80%\nsum 42\ncorrupt heap\n"}));
 }
 
+TEST(OutputCheck, ALineThatWhollyVariesMayBeMissing) {
+  EXPECT_TRUE(passes({"a b\nc d\n", "e\nf\n"}, {"g\n"}));
+}
+
+TEST(OutputCheck, BinaryOutputIsQuotedAsText) {
+  EXPECT_EQ(check_of({std::string_view("\0\xff!", 3)}, {"other"}).describe_doubt(),
+            R"(differs at line 1, where the original has "\x00\xff!")");
+}
+
+TEST(OutputCheck, InOutputThatIsMostlyNoiseOnlyAConstantDifferenceCounts) {
+  const Outputs originals = {"a b c d\nend\n", "e-f-g-h\nend\n"};
+  EXPECT_TRUE(passes(originals, {"end\na b c d\n", "i\nend\n"}));
+  EXPECT_FALSE(passes(originals, {"i\nbad\n", "j\nbad\n"}));
+}
+
 TEST(OutputCheck, RandomNamesVary) {
   const Outputs originals = {"wrote /tmp/abc ok\n", "wrote /tmp/xyz ok\n"};
   EXPECT_TRUE(passes(originals, {"wrote /tmp/q1r ok\n"}));
