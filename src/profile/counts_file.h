@@ -1,0 +1,15 @@
+#pragma once
+
+#include "base/mapped_file.h"
+#include "profile/profile.h"
+
+namespace temper {
+
+bool is_counts_file(Bytes bytes);
+
+// The Program::code_hash of the program that the file is for.
+u64 counted_code_hash(const MappedFile& file);
+
+Profile read_counts_file(const MappedFile& file);
+
+}  // namespace temper

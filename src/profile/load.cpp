@@ -1,0 +1,85 @@
+#include "profile/load.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "base/error.h"
+#include "profile/counts_file.h"
+#include "profile/fdata.h"
+
+namespace temper {
+namespace {
+
+namespace fs = std::filesystem;
+
+class Loader {
+ public:
+  explicit Loader(const Program& program) : program_(program) {}
+
+  Profile load(const std::string& path) {
+    std::error_code absent;
+    Profile profile = fs::is_directory(path, absent) ? load_folder(path) : load_file(MappedFile(path));
+    const u64 total = add_counts(profile.total(), profile.unmatched);
+    if (total == 0)
+      throw Error(path, "the profile is empty", "run the program on a real workload to fill it");
+    check_match(program_, path, profile.unmatched, total);
+    return profile;
+  }
+
+ private:
+  Profile load_file(const MappedFile& file) {
+    if (!is_counts_file(file.bytes())) return read_fdata(file, names());
+    if (!is_for_program(file)) {
+      throw Error(file.path(), "these counts are not for " + program_.elf().path(),
+                  "name the original of the file that was instrumented, or instrument this one");
+    }
+    return read_counts_file(file);
+  }
+
+  // Several instrumented programs can share a folder.
+  Profile load_folder(const std::string& path) {
+    std::error_code error;
+    std::vector<fs::path> paths(fs::directory_iterator(path, error), {});
+    if (error) throw Error(path, "cannot list it: " + error.message(), "check its permissions");
+    std::ranges::sort(paths);
+    std::optional<Profile> sum;
+    for (const fs::path& entry : paths) {
+      if (!fs::is_regular_file(entry, error)) continue;
+      const MappedFile file(entry);
+      if (!is_counts_file(file.bytes()) || !is_for_program(file)) continue;
+      (sum ? *sum : sum.emplace()).add(read_counts_file(file));
+    }
+    if (!sum)
+      throw Error(path, "it holds no counts for " + program_.elf().path(),
+                  "run the instrumented program first");
+    return std::move(*sum);
+  }
+
+  bool is_for_program(const MappedFile& counts) {
+    if (!code_hash_) code_hash_ = program_.code_hash();
+    return counted_code_hash(counts) == *code_hash_;
+  }
+
+  const BoltNames& names() { return names_ ? *names_ : names_.emplace(program_); }
+
+  const Program& program_;
+  std::optional<u64> code_hash_;
+  std::optional<BoltNames> names_;
+};
+
+}  // namespace
+
+Profile load_profiles(const Program& program, std::span<const std::string> paths) {
+  Loader loader(program);
+  Profile sum = loader.load(paths.front());
+  for (const std::string& path : paths.subspan(1)) sum.add(loader.load(path));
+  return sum;
+}
+
+std::string describe_profiles(std::span<const std::string> paths) {
+  return paths.size() == 1 ? paths[0] : fmt::format("{} and {} more", paths[0], paths.size() - 1);
+}
+
+}  // namespace temper

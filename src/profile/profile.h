@@ -1,0 +1,35 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "base/bytes.h"
+
+namespace temper {
+
+// Control passing from the last instruction of a block: a jump, a fall-through, a call, or a call's return to
+// the instruction after it. Addresses are the binary's own, and 0 stands for anywhere outside it.
+struct Transfer {
+  u64 from;
+  u64 to;
+  u64 count;
+  u64 mispredictions = 0;
+};
+
+// Counts stop at what fdata can hold.
+u64 add_counts(u64 a, u64 b);
+
+// What every source of counts is turned into.
+struct Profile {
+  // After sort_and_merge, in order of (from, to) and each pair once. A count of 0 is known to be 0.
+  std::vector<Transfer> transfers;
+  // Counts that name code that the binary does not have.
+  u64 unmatched = 0;
+
+  void add(const Profile& other);
+  void sort_and_merge();
+  u64 total() const;
+  std::span<const Transfer> leaving(u64 start, u64 end) const;
+};
+
+}  // namespace temper
