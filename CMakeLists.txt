@@ -35,6 +35,8 @@ target_link_libraries(temper_library PUBLIC
   absl::flat_hash_map absl::flat_hash_set absl::function_ref absl::inlined_vector absl::strings
   fmt::fmt nlohmann_json::nlohmann_json TBB::tbb PkgConfig::system_libraries ${ZYDIS_LIBRARY})
 
+add_subdirectory(src/runtime)
+
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
 add_executable(temper ${cli_sources})
 target_link_libraries(temper PRIVATE temper_library CLI11::CLI11)

@@ -5,6 +5,9 @@
 // Each is defined in the file named after its command.
 namespace temper::cli {
 
+void add_convert(CommandLine& line);
+void add_instrument(CommandLine& line);
+void add_optimize(CommandLine& line);
 void add_dump(CommandLine& line);
 void add_inspect(CommandLine& line);
 

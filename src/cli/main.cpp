@@ -3,6 +3,9 @@
 int main(int argc, char** argv) {
   using namespace temper::cli;
   CommandLine line;
+  add_instrument(line);
+  add_optimize(line);
+  add_convert(line);
   add_inspect(line);
   add_dump(line);
   return line.run(argc, argv);

@@ -55,6 +55,7 @@ class Assembler {
   void select_chunk(u32 chunk);
   // Appending to this adds bytes and fixups at the current position.
   Chunk& out() { return drafts_[current_].fixed; }
+  bool chunk_is_empty() const { return here().position == 0 && here().flexibles_before == 0; }
 
   // Returns the first of `count` consecutively numbered labels.
   Target new_labels(u32 count = 1);

@@ -5,8 +5,9 @@ namespace {
 
 template <typename Field>
 bool store_if_fits(u8* field, u64 value) {
+  if (!fits_signed(static_cast<i64>(value), 8 * sizeof(Field))) return false;
   store(field, static_cast<Field>(value));
-  return static_cast<Field>(value) == static_cast<i64>(value);
+  return true;
 }
 
 }  // namespace
@@ -19,7 +20,8 @@ bool apply_fixup(const Fixup& fixup, u8* bytes, u64 address, u64 target_address)
     case FixupKind::Absolute32:
       return store_if_fits<i32>(field, value);
     case FixupKind::Absolute64:
-      return store_if_fits<i64>(field, value);
+      store(field, value);
+      return true;
     case FixupKind::Relative8:
       return store_if_fits<i8>(field, distance);
     case FixupKind::Relative32:

@@ -47,7 +47,7 @@ struct Fixup {
   Target target() const { return {target_kind, target_value}; }
 };
 
-// `bytes` will be loaded at `address`. Returns false if the value does not fit the field.
+// `bytes` will be loaded at `address`. Returns false, and changes nothing, if the value does not fit.
 [[nodiscard]] bool apply_fixup(const Fixup& fixup, u8* bytes, u64 address, u64 target_address);
 
 }  // namespace temper

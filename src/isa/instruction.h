@@ -86,7 +86,9 @@ struct Conventions {
   RegisterSet results;
   RegisterSet preserved;  // by every callee
   RegisterSet scratch;    // usable by added code wherever they are dead
+  u32 shortest_instruction;
   u32 function_alignment;
+  u32 page_size;  // the largest that a kernel may use
 };
 
 }  // namespace temper

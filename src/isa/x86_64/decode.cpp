@@ -161,6 +161,20 @@ i64 read_field(const u8* field, u8 size) {
   return size == 4 ? load<i32>(field) : size == 8 ? load<i64>(field) : load<i8>(field);
 }
 
+// glibc branches over a lock prefix while there is one thread. The pair moves as one instruction.
+bool skips_lock_prefix(const Instruction& branch, const Instruction& next, u8 first_byte) {
+  return first_byte == 0xf0 && branch.flow == Flow::Branch && branch.end() == next.address &&
+         branch.target == next.address + 1;
+}
+
+void absorb_branch(const Instruction& branch, Instruction& next) {
+  next.address = branch.address;
+  next.size += branch.size;
+  next.reads_flags = true;
+  if (next.target_field != 0) next.target_field += branch.size;
+  if (next.constant_field != 0) next.constant_field += branch.size;
+}
+
 }  // namespace
 
 size_t X86Isa::decode(Bytes bytes, u64 address, std::vector<Instruction>& out) const {
@@ -179,7 +193,12 @@ size_t X86Isa::decode(Bytes bytes, u64 address, std::vector<Instruction>& out) c
     if (shape->constant_size != 0) {
       instruction.constant = read_field(&bytes[offset + instruction.constant_field], shape->constant_size);
     }
+    const u8 first_byte = bytes[offset];
     offset += instruction.size;
+    if (out.size() >= 2 && skips_lock_prefix(out.end()[-2], instruction, first_byte)) {
+      absorb_branch(out.end()[-2], instruction);
+      out.erase(out.end() - 2);
+    }
   }
   return offset;
 }

@@ -127,7 +127,9 @@ const Conventions& X86Isa::conventions() const {
       .results = all_of(Rax, Rdx),
       .preserved = all_of(Rbx, Rsp, Rbp, R12, R13, R14, R15),
       .scratch = all_of(Rcx, Rdx, Rsi, Rdi, R8, R9, R10, R11),
+      .shortest_instruction = 1,
       .function_alignment = 16,
+      .page_size = 0x1000,
   };
   return system_v;
 }
@@ -135,7 +137,9 @@ const Conventions& X86Isa::conventions() const {
 Operation X86Isa::operation(Bytes bytes, const Instruction& instruction) const {
   Operation operation;
   if (instruction.is_nop) return operation;
-  const FullInstruction full(bytes);
+  FullInstruction full(bytes);
+  // A branch over a lock prefix comes with the instruction after it.
+  if (full.decoded.length < instruction.size) full = FullInstruction(bytes.subspan(full.decoded.length));
   for (const auto& operand : std::span(full.operands).first(full.decoded.operand_count)) {
     note_uses(operand, operation);
   }

@@ -1,0 +1,263 @@
+#include "rewrite/linker.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "base/error.h"
+#include "base/parallel.h"
+#include "rewrite/output_symbols.h"
+#include "rewrite/unwind_writer.h"
+
+namespace temper {
+namespace {
+
+constexpr u64 cache_line = 64;
+
+}  // namespace
+
+Linker::Linker(const Program& program, std::span<const FunctionCopy> copies, const CountingSupport* counting)
+    : program_(program),
+      copies_(copies),
+      counting_(counting),
+      copy_of_(program.functions().size(), no_id),
+      placements_(copies.size()),
+      output_(program, place()) {
+  for (u32 index = 0; index < copies.size(); ++index) {
+    copy_of_[copies[index].function] = index;
+    for (const FunctionCopy::Entry& entry : std::span(copies[index].entries).subspan(1)) {
+      side_entries_[entry.original] = {index, entry.exposed};
+    }
+  }
+}
+
+Linker::SectionId Linker::section_of(u32 chunk) {
+  constexpr std::array<SectionId, FunctionCopy::ChunkCount> sections{HotText, ColdText, Tables, Exceptions,
+                                                                     Exceptions};
+  return sections[chunk];
+}
+
+// A program can rely on the alignment that it declared, which is no more than its section's.
+u32 Linker::entry_alignment(const FunctionCopy& copy) const {
+  const Conventions& conventions = program_.isa().conventions();
+  const Function& function = program_.functions()[copy.function];
+  const u32 least = std::max(copy.chunks[Hot].alignment, conventions.function_alignment);
+  if (!function.is_address_taken || function.keeps_address) return least;
+  const u64 declared = std::min({function.address & -function.address, u64{conventions.page_size},
+                                 program_.elf().section_at(function.address)->sh_addralign});
+  return std::max<u64>(least, declared);
+}
+
+std::vector<NewSection> Linker::place() {
+  std::vector<NewSection> sections{
+      {".temper.rodata", 0, 0, 8},
+      {".temper.gcc_except_table", 0, 0, 4},
+      {".temper.eh_frame", 0, 0, 8},
+      {".eh_frame_hdr", 0, 0, 4},
+      {".temper.plan", 0, 0, 8},
+      {".temper.text", SHF_EXECINSTR, 0, cache_line},
+      {".temper.text.cold", SHF_EXECINSTR, 0, cache_line},
+      {".temper.runtime", SHF_EXECINSTR, 0, TEMPER_PAGE},
+      {".temper.counters", SHF_WRITE, 0, TEMPER_PAGE},
+  };
+  const auto reserve = [&](SectionId id, u64 size, u64 alignment) {
+    sections[id].alignment = std::max(sections[id].alignment, alignment);
+    sections[id].size = align_up(sections[id].size, alignment) + size;
+    return sections[id].size - size;
+  };
+  for (const FunctionCopy& copy : copies_) {
+    if (cies_.contains(copy.cie)) continue;
+    Chunk cie = write_cie(program_.eh_frame().cies[copy.cie]);
+    const u64 offset = reserve(Unwind, cie.bytes.size(), cie.alignment);
+    cies_[copy.cie] = {offset, std::move(cie)};
+  }
+  size_t unwind_entries = program_.eh_frame().fdes.size();
+  u64 counters = 0;
+  for (size_t index = 0; index < copies_.size(); ++index) {
+    const FunctionCopy& copy = copies_[index];
+    Placement& placement = placements_[index];
+    for (u32 id = 0; id < FunctionCopy::ChunkCount; ++id) {
+      const Chunk& chunk = copy.chunks[id];
+      if (chunk.bytes.empty()) continue;
+      placement.chunks[id] =
+          reserve(section_of(id), chunk.bytes.size(), id == Hot ? entry_alignment(copy) : chunk.alignment);
+      if (id > Cold) continue;
+      const u32 size = fde_size(program_.eh_frame().cies[copy.cie], copy.unwind_instructions[id].bytes());
+      placement.unwind_entries[id] = reserve(Unwind, size, 1);
+      ++unwind_entries;
+    }
+    placement.first_counter = std::exchange(counters, counters + copy.counter_count);
+  }
+  reserve(Unwind, sizeof(u32), 1);  // the terminator
+  if (counting_ != nullptr) {
+    sections[Plan].size = counting_->plan_size;
+    sections[Runtime].size = counting_->runtime.bytes.size();
+    sections[Counters].size = TEMPER_SLAB - TEMPER_PROCESS_PAGE + counting_->slab_size;
+    unwind_entries += counting_->runtime.eh_frame(TEMPER_PAGE).fdes.size();
+  }
+  sections[UnwindIndex].size = unwind_index_size(unwind_entries);
+  return sections;
+}
+
+u64 Linker::address_of(size_t copy, Location location) const {
+  return output_.section(section_of(location.chunk)).address + placements_[copy].chunks[location.chunk] +
+         location.offset;
+}
+
+bool Linker::address_changes(FunctionId id) const {
+  return id != no_id && copy_of_[id] != no_id && !program_.functions()[id].keeps_address;
+}
+
+u64 Linker::resolve_code(u64 address, Location FunctionCopy::Entry::*kind) const {
+  const FunctionId id = program_.functions().starting_at(address);
+  if (id != no_id && copy_of_[id] != no_id)
+    return address_of(copy_of_[id], copies_[copy_of_[id]].entries[0].*kind);
+  const auto side_entry = side_entries_.find(address);
+  return side_entry == side_entries_.end() ? address
+                                           : address_of(side_entry->second.first, side_entry->second.second);
+}
+
+u64 Linker::resolve(size_t copy, Target target) const {
+  switch (target.kind) {
+    case Target::Kind::Label:
+      return address_of(copy, FunctionCopy::unpack(target.value));
+    case Target::Kind::Original:
+      break;
+    case Target::Kind::Code:
+      return resolve_code(target.value, &FunctionCopy::Entry::direct);
+    case Target::Kind::Pointer:
+      if (const FunctionId id = program_.functions().starting_at(target.value); address_changes(id)) {
+        return exposed_entry(copy_of_[id]);
+      }
+      break;
+    case Target::Kind::Counter:
+      return runtime_address() + TEMPER_SLAB + counting_->first_counter +
+             (placements_[copy].first_counter + target.value) * sizeof(u64);
+    case Target::Kind::Runtime:
+      return runtime_address() + counting_->runtime.settings.routines[target.value];
+  }
+  return target.value;
+}
+
+void Linker::apply(const Fixup& fixup, u8* bytes, u64 address, u64 target) const {
+  if (!apply_fixup(fixup, bytes, address, target)) {
+    throw Error(program_.elf().path(), "the new code would be out of reach of the old",
+                "make the program's static data smaller");
+  }
+}
+
+void Linker::write_chunk(size_t copy, const Chunk& chunk, u64 address) const {
+  u8* bytes = output_.at(address);
+  std::ranges::copy(chunk.bytes.bytes(), bytes);
+  for (const Fixup& fixup : chunk.fixups) apply(fixup, bytes, address, resolve(copy, fixup.target()));
+}
+
+void Linker::write_copy(size_t index) const {
+  const FunctionCopy& copy = copies_[index];
+  const auto start_of = [&](u32 id) {
+    return copy.chunks[id].bytes.empty() ? 0 : address_of(index, {id, 0});
+  };
+  for (u32 id = 0; id < FunctionCopy::ChunkCount; ++id) {
+    if (start_of(id) != 0) write_chunk(index, copy.chunks[id], start_of(id));
+  }
+  const u64 unwind = output_.section(Unwind).address;
+  for (const Fragment fragment : fragments) {
+    if (start_of(fragment) == 0) continue;
+    const NewFde fde{unwind + placements_[index].unwind_entries[fragment],
+                     unwind + cies_.at(copy.cie).first,
+                     start_of(fragment),
+                     copy.chunks[fragment].bytes.size(),
+                     start_of(FunctionCopy::HotExceptions + u8{fragment}),
+                     copy.unwind_instructions[fragment].bytes()};
+    write_fde(program_.eh_frame().cies[copy.cie], fde, output_.at(fde.entry_address));
+  }
+}
+
+// The old code, the hot, the cold and the runtime follow each other, so the rows come out in order.
+void Linker::write_unwind_index() const {
+  std::vector<UnwindIndexRow> rows;
+  const auto add_all = [&](const EhFrame& frame) {
+    for (const Fde& fde : frame.fdes) rows.push_back({fde.start, fde.entry_address});
+  };
+  add_all(program_.eh_frame());
+  for (const Fragment fragment : fragments) {
+    for (size_t index = 0; index < copies_.size(); ++index) {
+      if (copies_[index].chunks[fragment].bytes.empty()) continue;
+      rows.push_back({address_of(index, {fragment, 0}),
+                      output_.section(Unwind).address + placements_[index].unwind_entries[fragment]});
+    }
+  }
+  if (counting_ != nullptr) add_all(counting_->runtime.eh_frame(runtime_address()));
+  const u64 address = output_.section(UnwindIndex).address;
+  temper::write_unwind_index(rows, address, program_.elf().find_section(".eh_frame")->sh_addr,
+                             output_.at(address));
+}
+
+void Linker::redirect_old_code(std::span<const Reference> references) const {
+  for (const Reference& reference : references) {
+    const FunctionId id = program_.functions().starting_at(reference.to);
+    if (reference.is_transfer() ? copy_of_[id] == no_id : !address_changes(id)) continue;
+    const Instruction instruction = program_.instruction_at(reference.from);
+    const Fixup fixup = reference.kind == Reference::Kind::Constant
+                            ? program_.isa().replace_constant(instruction, {})
+                            : program_.isa().retarget(instruction, {});
+    u8* bytes = output_.at(reference.from);
+    const u64 target = exposed_entry(copy_of_[id]);
+    // A jump that cannot reach the copy goes on using the old entry.
+    if (reference.is_transfer()) {
+      std::ignore = apply_fixup(fixup, bytes, reference.from, target);
+    } else {
+      apply(fixup, bytes, reference.from, target);
+    }
+  }
+}
+
+void Linker::write_patches(size_t copy) const {
+  for (const FunctionCopy::Entry& entry : copies_[copy].entries) {
+    if (entry.patch == 0) continue;
+    Chunk jump;
+    const Isa& isa = program_.isa();
+    isa.write_branch(jump, always, isa.branch_size(always, distance_unknown),
+                     {Target::Kind::Label, FunctionCopy::pack(entry.exposed)});
+    write_chunk(copy, jump, entry.patch);
+  }
+}
+
+void Linker::redirect_pointers() const {
+  for (const CodePointer& pointer : program_.data().pointers) {
+    const FunctionId id = program_.functions().starting_at(pointer.value);
+    if (address_changes(id)) store(output_.at_input_offset(pointer.file_offset), exposed_entry(copy_of_[id]));
+  }
+}
+
+void Linker::write_symbols() {
+  std::vector<MovedFunction> moved;
+  moved.reserve(copies_.size());
+  for (size_t index = 0; index < copies_.size(); ++index) {
+    const auto extent = [&](Fragment fragment) {
+      return MovedFunction::Extent{address_of(index, {fragment, 0}),
+                                   copies_[index].chunks[fragment].bytes.size(),
+                                   output_.section(section_of(fragment)).index};
+    };
+    moved.push_back(
+        {copies_[index].function, {extent(Hot), extent(Cold)}, address_changes(copies_[index].function)});
+  }
+  temper::write_symbols(program_, moved, output_);
+}
+
+void Linker::link() {
+  const NewSection& text = output_.section(HotText);
+  std::memset(output_.at(text.address), program_.isa().trap_byte(), text.size);
+  for (const auto& [id, cie] : cies_) write_chunk(0, cie.second, output_.section(Unwind).address + cie.first);
+  const auto batches = program_.entry_references();
+  parallel_for(batches.size(), [&](size_t batch) { redirect_old_code(batches[batch]); });
+  // A patch can cover an instruction that has just been redirected, so patches come second.
+  parallel_for(copies_.size() + 1, [&](size_t task) {
+    if (task == 0) return write_symbols();
+    write_copy(task - 1);
+    write_patches(task - 1);
+  });
+  redirect_pointers();
+  write_unwind_index();
+}
+
+}  // namespace temper

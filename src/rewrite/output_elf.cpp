@@ -1,0 +1,287 @@
+#include "rewrite/output_elf.h"
+
+#include <sys/mman.h>
+#include <xxhash.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/error.h"
+#include "base/parallel.h"
+#include "binary/relocations.h"
+
+namespace temper {
+namespace {
+
+constexpr u64 file_page = 0x1000;
+constexpr u64 huge_page = 0x200000;
+constexpr u64 slice_size = 4 * huge_page;
+constexpr u64 moved_alignment = 64;
+constexpr std::string_view unwind_index_name = ".eh_frame_hdr";
+
+size_t count_added_headers(const ElfFile& elf, std::span<const NewSection> sections) {
+  std::set<u64> segments;
+  for (const NewSection& section : sections) {
+    if (section.size != 0) segments.insert(section.flags);
+  }
+  return segments.size() + (elf.find_segment(PT_GNU_EH_FRAME) == nullptr ? 1 : 0);
+}
+
+bool is_address_tag(i64 tag) {
+  constexpr auto tags = std::to_array<i64>({DT_HASH, DT_GNU_HASH, DT_SYMTAB, DT_STRTAB, DT_VERSYM, DT_VERNEED,
+                                            DT_VERDEF, DT_RELA, DT_RELR, DT_JMPREL});
+  return std::ranges::find(tags, tag) != tags.end();
+}
+
+template <typename T>
+Bytes bytes_of(const std::vector<T>& values) {
+  return {reinterpret_cast<const u8*>(values.data()), values.size() * sizeof(T)};
+}
+
+void for_each_slice(u64 size, absl::FunctionRef<void(u64, u64)> visit) {
+  parallel_for(align_up(size, slice_size) / slice_size,
+               [&](size_t i) { visit(i * slice_size, std::min(slice_size, size - i * slice_size)); });
+}
+
+}  // namespace
+
+OutputElf::OutputElf(const Program& program, std::vector<NewSection> sections)
+    : elf_(program.elf()),
+      page_size_(program.isa().conventions().page_size),
+      added_(std::move(sections)),
+      room_(make_header_room(program, count_added_headers(elf_, added_))),
+      entry_point_(elf_.header().e_entry) {
+  for (const Elf64_Phdr& segment : elf_.segments()) {
+    if (segment.p_filesz != 0) input_size_ = std::max(input_size_, segment.p_offset + segment.p_filesz);
+  }
+  for (const Section& section : elf_.sections()) {
+    if (section.is_loaded() && !elf_.contents(section).empty()) {
+      input_size_ = std::max(input_size_, section.sh_offset + section.sh_size);
+    }
+  }
+  place_sections();
+  number_sections();
+  copy_input();
+}
+
+void OutputElf::place_sections() {
+  u64 address = elf_.image_end();
+  image_size_ = room_.lowered_by + input_size_;
+  const auto place = [&](u64 flags, u64 size, u64 alignment) {
+    const u32 permissions =
+        PF_R | ((flags & SHF_EXECINSTR) != 0 ? PF_X : 0) | ((flags & SHF_WRITE) != 0 ? PF_W : 0);
+    if (new_segments_.empty() || new_segments_.back().p_flags != permissions) {
+      // No page of the file is shared between code and data.
+      const u64 offset = align_up(image_size_, (flags & SHF_WRITE) != 0 ? page_size_ : file_page);
+      address = align_up(address, std::max(page_size_, alignment)) + offset % page_size_;
+      new_segments_.push_back({PT_LOAD, permissions, offset, address, address, 0, 0, page_size_});
+    }
+    Elf64_Phdr& segment = new_segments_.back();
+    address = align_up(address, alignment) + size;
+    segment.p_memsz = address - segment.p_vaddr;
+    segment.p_filesz = (flags & SHF_WRITE) != 0 ? 0 : segment.p_memsz;
+    image_size_ = segment.p_offset + segment.p_filesz;
+    return address - size;
+  };
+  if (room_.moved_end != 0) {
+    const u64 skew = room_.moved_start % moved_alignment;
+    moved_to_ = place(0, skew + room_.moved_end - room_.moved_start, moved_alignment) + skew;
+    Elf64_Phdr& segment = new_segments_.back();
+    for (u64* start : {&segment.p_offset, &segment.p_vaddr, &segment.p_paddr}) *start += skew;
+    for (u64* size : {&segment.p_filesz, &segment.p_memsz}) *size -= skew;
+  }
+  for (NewSection& section : added_) {
+    if (section.size != 0) section.address = place(section.flags, section.size, section.alignment);
+  }
+}
+
+// Loaded sections come first and in address order, as linkers have them.
+void OutputElf::number_sections() {
+  const std::span<const Section> sections = elf_.sections();
+  if (sections.size() + added_.size() + 1 >= SHN_LORESERVE) throw Malformed("there are too many sections");
+  new_index_.resize(sections.size());
+  section_count_ = 1;
+  const auto number = [&](const auto& is_next) {
+    for (size_t i = 1; i < sections.size(); ++i) {
+      if (is_next(sections[i])) new_index_[i] = section_count_++;
+    }
+  };
+  if (room_.lowered_by != 0) old_header_index_ = section_count_++;
+  number([&](const Section& section) { return section.is_loaded() && !room_.moves(section.sh_addr); });
+  number([&](const Section& section) { return section.is_loaded() && room_.moves(section.sh_addr); });
+  for (NewSection& section : added_) {
+    if (section.size != 0) section.index = section_count_++;
+  }
+  number([&](const Section& section) { return !section.is_loaded() && !is_link_time_relocations(section); });
+}
+
+void OutputElf::copy_input() {
+  const u64 alignment = image_size_ >= huge_page ? huge_page : file_page;
+  image_.reset(static_cast<u8*>(std::aligned_alloc(alignment, align_up(image_size_, alignment))));
+  if (image_ == nullptr) throw std::bad_alloc();
+  madvise(image_.get(), image_size_, MADV_HUGEPAGE);
+  std::memset(image_.get(), 0, room_.lowered_by);
+  for_each_slice(input_size_, [&](u64 offset, u64 size) {
+    std::memcpy(at_input_offset(offset), elf_.file().bytes().data() + offset, size);
+  });
+  for_each_slice(image_size_ - room_.lowered_by - input_size_,
+                 [&](u64 offset, u64 size) { std::memset(at_input_offset(input_size_ + offset), 0, size); });
+}
+
+u64 OutputElf::offset_of(u64 address) const {
+  if (address < elf_.image_end()) return room_.lowered_by + elf_.offset_of(elf_.bytes_from(address).data());
+  const auto segment = std::prev(std::ranges::upper_bound(new_segments_, address, {}, &Elf64_Phdr::p_vaddr));
+  return segment->p_offset + (address - segment->p_vaddr);
+}
+
+u8* OutputElf::at(u64 address) const { return image_.get() + offset_of(address); }
+
+void OutputElf::renumber(Elf64_Sym& symbol) const {
+  if (symbol.st_shndx == SHN_UNDEF || symbol.st_shndx >= new_index_.size()) return;
+  const Section& section = elf_.sections()[symbol.st_shndx];
+  // __ehdr_start is given the first section, though it lies before it.
+  if (section.is_loaded() && room_.moves(section.sh_addr)) symbol.st_value = new_address(symbol.st_value);
+  symbol.st_shndx = new_index_[symbol.st_shndx] == 0 ? SHN_ABS : new_index_[symbol.st_shndx];
+}
+
+void OutputElf::replace(const Section& section, ByteBuffer contents, u32 info) {
+  replacements_[&section - elf_.sections().data()] = {std::move(contents), info};
+}
+
+// Caches of symbols and debug data must not take the output for the input.
+void OutputElf::renew_build_id() {
+  const Bytes old_id = elf_.build_id();
+  if (old_id.empty() || elf_.offset_of(old_id.data()) + old_id.size() > input_size_) return;
+  const u8* added = at_input_offset(input_size_);
+  XXH128_hash_t hash = XXH3_128bits_withSeed(added, image_.get() + image_size_ - added,
+                                             XXH3_64bits(old_id.data(), old_id.size()));
+  u8* id = at_input_offset(elf_.offset_of(old_id.data()));
+  for (size_t done = 0; done < old_id.size(); done += sizeof hash, hash = XXH3_128bits(&hash, sizeof hash)) {
+    std::memcpy(id + done, &hash, std::min(sizeof hash, old_id.size() - done));
+  }
+}
+
+void OutputElf::move_displaced_sections() {
+  if (room_.moved_end == 0) return;
+  std::memcpy(at(moved_to_), at(room_.moved_start), room_.moved_end - room_.moved_start);
+  for (const Elf64_Dyn& entry : elf_.dynamic_entries()) {
+    if (is_address_tag(entry.d_tag))
+      store(at_input_offset(elf_.offset_of(&entry.d_un)), new_address(entry.d_un.d_ptr));
+  }
+}
+
+std::vector<Elf64_Phdr> OutputElf::program_headers() const {
+  std::vector<Elf64_Phdr> headers(elf_.segments().begin(), elf_.segments().end());
+  if (elf_.find_segment(PT_GNU_EH_FRAME) == nullptr)
+    headers.push_back({.p_type = PT_GNU_EH_FRAME, .p_flags = PF_R, .p_align = 4});
+  const u64 table_size = (headers.size() + new_segments_.size()) * sizeof(Elf64_Phdr);
+  const NewSection& unwind_index = *std::ranges::find(added_, unwind_index_name, &NewSection::name);
+  const auto set = [](Elf64_Phdr& header, u64 offset, u64 address, u64 size) {
+    header = {header.p_type, header.p_flags, offset, address, address, size, size, header.p_align};
+  };
+  size_t after_last_load = 0;
+  for (Elf64_Phdr& header : headers) {
+    if (header.p_type == PT_GNU_EH_FRAME) {
+      set(header, offset_of(unwind_index.address), unwind_index.address, unwind_index.size);
+    } else if (header.p_type == PT_PHDR) {
+      set(header, sizeof(Elf64_Ehdr), elf_.image_start() - room_.lowered_by + sizeof(Elf64_Ehdr), table_size);
+    } else if (header.p_type != PT_LOAD && room_.moves(header.p_vaddr)) {
+      set(header, offset_of(new_address(header.p_vaddr)), new_address(header.p_vaddr), header.p_filesz);
+    } else if (header.p_type == PT_LOAD && after_last_load == 0) {
+      for (u64* start : {&header.p_vaddr, &header.p_paddr}) *start -= room_.lowered_by;
+      for (u64* size : {&header.p_filesz, &header.p_memsz}) *size += room_.lowered_by;
+    } else if (header.p_type != PT_GNU_STACK) {
+      header.p_offset += room_.lowered_by;
+    }
+    if (header.p_type == PT_LOAD) after_last_load = &header - headers.data() + 1;
+  }
+  headers.insert(headers.begin() + after_last_load, new_segments_.begin(), new_segments_.end());
+  return headers;
+}
+
+std::vector<Elf64_Shdr> OutputElf::write_unloaded_sections(const OutputFile& file, u64& offset) {
+  const std::span<const Section> sections = elf_.sections();
+  const auto [replaced, is_new] = replacements_.try_emplace(elf_.header().e_shstrndx);
+  ByteBuffer& names = replaced->second.first;
+  if (is_new) names.append(elf_.contents(sections[elf_.header().e_shstrndx]));
+  const auto add_name = [&](std::string_view name) {
+    names.c_string(name);
+    return static_cast<u32>(names.size() - name.size() - 1);
+  };
+  std::vector<Elf64_Shdr> headers(section_count_);
+  if (old_header_index_ != 0) {
+    const u64 size = sizeof(Elf64_Ehdr) + elf_.segments().size_bytes();
+    headers[old_header_index_] = {add_name(".temper.old_header"),
+                                  SHT_PROGBITS,
+                                  SHF_ALLOC,
+                                  elf_.image_start(),
+                                  room_.lowered_by,
+                                  size,
+                                  0,
+                                  0,
+                                  8,
+                                  0};
+  }
+  for (const NewSection& section : added_) {
+    if (section.size == 0) continue;
+    const u32 type = (section.flags & SHF_WRITE) != 0 ? SHT_NOBITS : SHT_PROGBITS;
+    headers[section.index] = {add_name(section.name),
+                              type,
+                              SHF_ALLOC | section.flags,
+                              section.address,
+                              offset_of(section.address),
+                              section.size,
+                              0,
+                              0,
+                              std::min(section.alignment, file_page),
+                              0};
+  }
+  const u32 old_unwind_index_name = add_name(".temper.old_eh_frame_hdr");
+  for (size_t i = 1; i < sections.size(); ++i) {
+    if (new_index_[i] == 0) continue;
+    Elf64_Shdr& header = headers[new_index_[i]] = sections[i];
+    const auto renumbered = [&](u32 index) { return index < new_index_.size() ? new_index_[index] : index; };
+    header.sh_link = renumbered(header.sh_link);
+    if (header.sh_type == SHT_RELA || (header.sh_flags & SHF_INFO_LINK) != 0)
+      header.sh_info = renumbered(header.sh_info);
+    if (sections[i].name == unwind_index_name) header.sh_name = old_unwind_index_name;
+    if (sections[i].is_loaded()) {
+      header.sh_offset = room_.moves(header.sh_addr) ? offset_of(new_address(header.sh_addr))
+                                                     : header.sh_offset + room_.lowered_by;
+      header.sh_addr = new_address(header.sh_addr);
+      continue;
+    }
+    Bytes contents = elf_.contents(sections[i]);
+    if (const auto found = replacements_.find(i); found != replacements_.end()) {
+      contents = found->second.first.bytes();
+      header.sh_size = contents.size();
+      header.sh_info = found->second.second;
+    }
+    header.sh_offset = align_up(offset, std::clamp<u64>(header.sh_addralign, 1, file_page));
+    file.write_at(header.sh_offset, contents);
+    offset = header.sh_offset + contents.size();
+  }
+  return headers;
+}
+
+void OutputElf::write(const std::string& path) {
+  renew_build_id();
+  move_displaced_sections();
+  OutputFile file(path, elf_.file().permissions() | 0600);
+  u64 offset = image_size_;
+  const std::vector<Elf64_Shdr> section_headers = write_unloaded_sections(file, offset);
+  const std::vector<Elf64_Phdr> segment_headers = program_headers();
+  Elf64_Ehdr header = elf_.header();
+  header.e_entry = entry_point_;
+  header.e_phnum = segment_headers.size();
+  header.e_shoff = align_up(offset, alignof(Elf64_Shdr));
+  header.e_shnum = section_count_;
+  header.e_shstrndx = new_index_[header.e_shstrndx];
+  store(image_.get(), header);
+  std::ranges::copy(bytes_of(segment_headers), image_.get() + sizeof header);
+  file.write_at(0, {image_.get(), image_size_});
+  file.write_at(header.e_shoff, bytes_of(section_headers));
+  file.commit();
+}
+
+}  // namespace temper
