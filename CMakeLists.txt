@@ -24,7 +24,7 @@ find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(TBB REQUIRED)
 find_library(ZYDIS_LIBRARY Zydis REQUIRED)
-pkg_check_modules(system_libraries REQUIRED IMPORTED_TARGET libdw libelf libxxhash libzstd)
+pkg_check_modules(system_libraries REQUIRED IMPORTED_TARGET libdw libelf libxxhash libzstd zlib)
 
 # src/runtime is freestanding and has its own build; src/cli is the program.
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cpp)

@@ -10,5 +10,6 @@ void add_instrument(CommandLine& line);
 void add_optimize(CommandLine& line);
 void add_dump(CommandLine& line);
 void add_inspect(CommandLine& line);
+void add_report(CommandLine& line);
 
 }  // namespace temper::cli

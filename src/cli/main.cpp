@@ -6,6 +6,7 @@ int main(int argc, char** argv) {
   add_instrument(line);
   add_optimize(line);
   add_convert(line);
+  add_report(line);
   add_inspect(line);
   add_dump(line);
   return line.run(argc, argv);
