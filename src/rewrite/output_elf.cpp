@@ -83,16 +83,19 @@ void OutputElf::place_sections() {
     image_size_ = segment.p_offset + segment.p_filesz;
     return address - size;
   };
+  const auto place_all = [&](bool read_only) {
+    for (NewSection& section : added_) {
+      if (section.size == 0 || (section.flags == 0) != read_only) continue;
+      section.address = place(section.flags, section.size, section.alignment);
+    }
+  };
+  place_all(true);
+  // At the very start of a segment, .interp would make llvm-strip forget the segment's alignment.
   if (room_.moved_end != 0) {
     const u64 skew = room_.moved_start % moved_alignment;
     moved_to_ = place(0, skew + room_.moved_end - room_.moved_start, moved_alignment) + skew;
-    Elf64_Phdr& segment = new_segments_.back();
-    for (u64* start : {&segment.p_offset, &segment.p_vaddr, &segment.p_paddr}) *start += skew;
-    for (u64* size : {&segment.p_filesz, &segment.p_memsz}) *size -= skew;
   }
-  for (NewSection& section : added_) {
-    if (section.size != 0) section.address = place(section.flags, section.size, section.alignment);
-  }
+  place_all(false);
 }
 
 // Loaded sections come first and in address order, as linkers have them.
@@ -106,12 +109,16 @@ void OutputElf::number_sections() {
       if (is_next(sections[i])) new_index_[i] = section_count_++;
     }
   };
+  const auto number_added = [&](bool read_only) {
+    for (NewSection& section : added_) {
+      if (section.size != 0 && (section.flags == 0) == read_only) section.index = section_count_++;
+    }
+  };
   if (room_.lowered_by != 0) old_header_index_ = section_count_++;
   number([&](const Section& section) { return section.is_loaded() && !room_.moves(section.sh_addr); });
+  number_added(true);
   number([&](const Section& section) { return section.is_loaded() && room_.moves(section.sh_addr); });
-  for (NewSection& section : added_) {
-    if (section.size != 0) section.index = section_count_++;
-  }
+  number_added(false);
   number([&](const Section& section) { return !section.is_loaded() && !is_link_time_relocations(section); });
 }
 
