@@ -1,6 +1,7 @@
 #include "cli/command_line.h"
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <cstdio>
 
 #include "base/error.h"
@@ -62,6 +63,17 @@ Option Command::flag(const std::string& names, bool& value, const std::string& h
   return Option(app_->add_flag(names, value, help));
 }
 
+// CLI11 would split a word like "[a,b]" in two, so its reading of the words is not used.
+Option Command::command_to_run(std::vector<std::string>& words, const std::string& help) {
+  const auto take = [&words, after_dashes = after_dashes_](const std::vector<std::string>& parsed) {
+    // CLI11 has also collected any stray word from before the dashes.
+    if (after_dashes->empty() || parsed.front() != after_dashes->front())
+      throw UsageError("put -- before the command to run");
+    words = *after_dashes;
+  };
+  return Option(app_->add_option_function<std::vector<std::string>>("CMD", take, help)->type_name(""));
+}
+
 void Command::set_action(std::function<void()> action) { app_->callback(std::move(action)); }
 
 CommandLine::CommandLine()
@@ -80,10 +92,12 @@ Command CommandLine::add(const std::string& name, const std::string& summary, co
   command->add_option_function<size_t>("--threads", set_thread_count, "Worker threads (default: one a CPU)")
       ->type_name("N")
       ->check(CLI::Range(size_t{1}, most_threads).description(""));
-  return Command(command);
+  return {command, after_dashes_};
 }
 
 int CommandLine::run(int argc, char** argv) {
+  char** dashes = std::find(argv, argv + argc, std::string_view("--"));
+  if (dashes != argv + argc) after_dashes_.assign(dashes + 1, argv + argc);
   try {
     app_->parse(argc, argv);
     if (app_->get_subcommands().empty()) throw UsageError("a command is required");

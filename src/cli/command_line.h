@@ -38,13 +38,16 @@ class Option {
 
 class Command {
  public:
-  explicit Command(CLI::App* app) : app_(app) {}
+  Command(CLI::App* app, const std::vector<std::string>& after_dashes)
+      : app_(app), after_dashes_(&after_dashes) {}
 
   // `names` is like "-o,--output" for an option and "BINARY" for a positional argument. T is std::string,
   // u64, or a std::optional or std::vector of either.
   template <typename T>
   Option option(const std::string& names, T& value, const std::string& placeholder, const std::string& help);
   Option flag(const std::string& names, bool& value, const std::string& help);
+  // Adds CMD: the words after "--", exactly as given.
+  Option command_to_run(std::vector<std::string>& words, const std::string& help);
 
   // Makes the structure that the options fill, and has `run` called with it if this command is chosen.
   template <typename Arguments>
@@ -58,6 +61,7 @@ class Command {
   void set_action(std::function<void()> action);
 
   CLI::App* app_;
+  const std::vector<std::string>* after_dashes_;
 };
 
 class CommandLine {
@@ -72,6 +76,7 @@ class CommandLine {
 
  private:
   std::unique_ptr<CLI::App> app_;
+  std::vector<std::string> after_dashes_;
 };
 
 }  // namespace temper::cli

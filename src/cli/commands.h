@@ -5,6 +5,7 @@
 // Each is defined in the file named after its command.
 namespace temper::cli {
 
+void add_tune(CommandLine& line);
 void add_convert(CommandLine& line);
 void add_instrument(CommandLine& line);
 void add_optimize(CommandLine& line);

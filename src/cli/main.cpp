@@ -3,6 +3,7 @@
 int main(int argc, char** argv) {
   using namespace temper::cli;
   CommandLine line;
+  add_tune(line);
   add_instrument(line);
   add_optimize(line);
   add_convert(line);
