@@ -112,7 +112,7 @@ def write_samples(out: BinaryIO, setup: Setup, samples: Sequence[bytes], repeat:
             out.write(
                 record(AUXTRACE, struct.pack("<3Q4I", size, stream_offsets[cpu], time, cpu, PID, cpu, 0))
             )
-            out.write(words)
+            out.write(words.tobytes())
             stream_offsets[cpu] += size
         out.write(record(FINISHED_ROUND, b""))
     out.write(kernel_record(EXIT, struct.pack("<4IQ", PID, 1, PID, 1, time + 1000), time + 1000, 0))

@@ -8,6 +8,7 @@ namespace {
 struct Arguments {
   std::string binary;
   std::vector<std::string> profiles;
+  std::vector<u64> pids;
   std::string output;
 };
 
@@ -18,7 +19,7 @@ void run(const Arguments& arguments) {
   check_output_path(arguments.output, {&arguments.binary, 1});
   check_output_path(arguments.output, arguments.profiles);
   const Program program(arguments.binary);
-  const Profile profile = load_profiles(program, arguments.profiles);
+  const Profile profile = load_profiles(program, arguments.profiles, arguments.pids);
   OutputFile output(arguments.output);
   write_fdata(program, ProfiledFunctions(program, profile, describe_profiles(arguments.profiles)), output);
   output.commit();
@@ -32,6 +33,7 @@ void add_convert(CommandLine& line) {
   Arguments& arguments = command.runs(run);
   command.option("BINARY", arguments.binary, "", "The program that was profiled").required();
   command.option("-p,--profile", arguments.profiles, "PROFILE", "Profiles of the program").required();
+  command.option("--pid", arguments.pids, "PID", "Take only these processes from recordings");
   command.option("-o,--output", arguments.output, "FILE", "The fdata file to write").required();
 }
 

@@ -28,6 +28,7 @@ void add_optimize(CommandLine& line) {
   command.option("BINARY", request.binary, "", "The program").required();
   const Option profiles = command.option("-p,--profile", request.profiles, "PROFILE",
                                          "Profiles of the program, which are added up");
+  command.option("--pid", request.pids, "PID", "Take only these processes from recordings");
   command.option("-o,--output", request.output, "FILE", "The file to write").required();
   const Option shuffle = command
                              .option("--shuffle", request.shuffle_seed, "SEED",

@@ -15,13 +15,11 @@ namespace {
 class Counter {
  public:
   explicit Counter(const Graph& graph)
-      : graph_(graph),
-        is_given_(graph.edges.size()),
-        inflow_(graph.blocks.size()),
-        outflow_(graph.blocks.size()) {
+      : graph_(graph), inflow_(graph.blocks.size()), outflow_(graph.blocks.size()) {
     counts_.blocks.resize(graph.blocks.size());
     counts_.edges.resize(graph.edges.size());
     counts_.edge_mispredictions.resize(graph.edges.size());
+    counts_.edge_is_given.resize(graph.edges.size());
   }
 
   void add_arrivals(std::span<const Transfer> arrivals) {
@@ -36,6 +34,8 @@ class Counter {
       counts_.unmatched = add_counts(counts_.unmatched, transfer.count);
     }
   }
+
+  void add(const AddressCount& sample) { counts_.samples = add_counts(counts_.samples, sample.count); }
 
   GraphCounts finish() {
     for (BlockId id = 0; id < graph_.blocks.size(); ++id) {
@@ -97,6 +97,7 @@ class Counter {
   bool add_edge(BlockId block, const Transfer& transfer) {
     for (;; ++block) {
       if (const Edge* edge = find_edge(block, transfer.to)) {
+        counts_.edge_is_given[graph_.id_of(*edge)] = true;
         set_edge(block, *edge, transfer.count, transfer.mispredictions);
         return true;
       }
@@ -109,7 +110,6 @@ class Counter {
 
   void set_edge(BlockId block, const Edge& edge, u64 count, u64 mispredictions) {
     const u32 id = graph_.id_of(edge);
-    is_given_[id] = true;
     counts_.edges[id] = add_counts(counts_.edges[id], count);
     counts_.edge_mispredictions[id] = add_counts(counts_.edge_mispredictions[id], mispredictions);
     if (edge.to != no_id) inflow_[edge.to] = add_counts(inflow_[edge.to], count);
@@ -120,7 +120,8 @@ class Counter {
   void fill_in_onward_edge(BlockId block) {
     const Flow flow = graph_.last(block).flow;
     const Edge* edge = graph_.edge(block, flow == Flow::Jump ? Edge::Kind::Taken : Edge::Kind::FallThrough);
-    if (edge == nullptr || is_given_[graph_.id_of(*edge)] || (edge->to == no_id && flow != Flow::Jump))
+    if (edge == nullptr || counts_.edge_is_given[graph_.id_of(*edge)] ||
+        (edge->to == no_id && flow != Flow::Jump))
       return;
     u64 count = counts_.blocks[block] - (flow == Flow::Branch ? outflow_[block] : 0);
     const bool only_source = edge->to != no_id && !graph_.blocks[edge->to].is_target;
@@ -130,7 +131,6 @@ class Counter {
 
   const Graph& graph_;
   GraphCounts counts_;
-  std::vector<bool> is_given_;
   std::vector<u64> inflow_;
   std::vector<u64> outflow_;
 };
@@ -163,6 +163,9 @@ ProfiledFunctions::ProfiledFunctions(const Program& program, const Profile& prof
     ++arrival_counts[to];
     arriving.emplace_back(to, &transfer);
   }
+  for (const AddressCount& sample : profile.samples) {
+    if (const FunctionId id = functions.owner_of(sample.address); id != no_id) is_touched[id] = true;
+  }
   std::ranges::sort(arriving);
   for (const auto& [to, transfer] : arriving) arrivals_.push_back(*transfer);
   first_arrival_.push_back(0);
@@ -184,6 +187,7 @@ void ProfiledFunctions::for_each(
     for (const FunctionId id : graph.parts) {
       const Function& part = program_.functions()[id];
       for (const Transfer& transfer : profile_.leaving(part.address, part.end())) counter.add(transfer);
+      for (const AddressCount& sample : profile_.samples_in(part.address, part.end())) counter.add(sample);
     }
     const GraphCounts counts = counter.finish();
     unmatched[index] = counts.unmatched;

@@ -21,11 +21,14 @@ struct GraphCounts {
   std::vector<u64> blocks;
   std::vector<u64> edges;
   std::vector<u64> edge_mispredictions;
+  std::vector<bool> edge_is_given;  // if not, its count follows from those around it
   // Calls and indirect jumps out of the function. Direct jumps out of it are edges.
   std::vector<Call> calls;
   // From other functions and from outside the binary.
   std::span<const Transfer> arrivals;
   u64 executions = 0;
+  // From a profile without branches, in which all else is 0.
+  u64 samples = 0;
   // The counts that start in the function, and those of them that fit nothing in its graph.
   u64 total = 0;
   u64 unmatched = 0;
@@ -40,6 +43,7 @@ class ProfiledFunctions {
   // `source` names the profile in messages.
   ProfiledFunctions(const Program& program, const Profile& profile, std::string source);
 
+  const Profile& profile() const { return profile_; }
   std::span<const FunctionId> ids() const { return ids_; }
 
   // Calls `visit` in parallel for each, with its index in ids(). Throws Error afterwards if the profile

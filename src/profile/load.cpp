@@ -6,8 +6,10 @@
 #include <filesystem>
 
 #include "base/error.h"
+#include "base/terminal.h"
 #include "profile/counts_file.h"
 #include "profile/fdata.h"
+#include "profile/from_recording.h"
 
 namespace temper {
 namespace {
@@ -16,11 +18,10 @@ namespace fs = std::filesystem;
 
 class Loader {
  public:
-  explicit Loader(const Program& program) : program_(program) {}
+  Loader(const Program& program, std::span<const u64> pids) : program_(program), pids_(pids) {}
 
   Profile load(const std::string& path) {
-    std::error_code absent;
-    Profile profile = fs::is_directory(path, absent) ? load_folder(path) : load_file(MappedFile(path));
+    Profile profile = load_any(path);
     const u64 total = add_counts(profile.total(), profile.unmatched);
     if (total == 0)
       throw Error(path, "the profile is empty", "run the program on a real workload to fill it");
@@ -29,6 +30,14 @@ class Loader {
   }
 
  private:
+  Profile load_any(const std::string& path) {
+    if (is_recording(path)) return read_recording(program_, path, pids_);
+    if (!pids_.empty())
+      throw Error(path, "it does not tell processes apart", "use --pid only with recordings");
+    std::error_code absent;
+    return fs::is_directory(path, absent) ? load_folder(path) : load_file(MappedFile(path));
+  }
+
   Profile load_file(const MappedFile& file) {
     if (!is_counts_file(file.bytes())) return read_fdata(file, names());
     if (!is_for_program(file)) {
@@ -65,16 +74,22 @@ class Loader {
   const BoltNames& names() { return names_ ? *names_ : names_.emplace(program_); }
 
   const Program& program_;
+  std::span<const u64> pids_;
   std::optional<u64> code_hash_;
   std::optional<BoltNames> names_;
 };
 
 }  // namespace
 
-Profile load_profiles(const Program& program, std::span<const std::string> paths) {
-  Loader loader(program);
+Profile load_profiles(const Program& program, std::span<const std::string> paths, std::span<const u64> pids) {
+  Loader loader(program, pids);
   Profile sum = loader.load(paths.front());
   for (const std::string& path : paths.subspan(1)) sum.add(loader.load(path));
+  if (!sum.transfers.empty() && !sum.samples.empty()) {
+    warn(describe_profiles(paths) +
+         ": samples without branches are left out, since the others have branch counts");
+    sum.samples.clear();
+  }
   return sum;
 }
 

@@ -7,9 +7,11 @@
 
 namespace temper {
 
-// Adds up profiles of `program`. Each path is a file, known by its content, or a folder of counts files.
+// Adds up profiles of `program`. Each path is a file, known by its content, a folder of counts files, or
+// a recording, of which only the processes in `pids` count if there are any.
 // Throws Error for one that is empty, damaged or for another program.
-Profile load_profiles(const Program& program, std::span<const std::string> paths);
+Profile load_profiles(const Program& program, std::span<const std::string> paths,
+                      std::span<const u64> pids = {});
 
 // Names the profiles together in a message.
 std::string describe_profiles(std::span<const std::string> paths);

@@ -83,15 +83,29 @@ class FdataReader {
     return {last_place_->address + offset, false};
   }
 
+  void read_event_names() {
+    if (!profile_.transfers.empty()) fail("no_lbr only at the top");
+    has_samples_ = true;
+    for (std::string_view name = field(); !name.empty(); name = field()) {
+      profile_.sampled_events.emplace(name.substr(0, name.size() - (name.ends_with(':') ? 1 : 0)));
+    }
+  }
+
+  void read_sample(const Location& place) {
+    const u64 count = number(field(), 10, "a count");
+    if (!field().empty()) fail("the end of the line");
+    if (place.is_missing) profile_.unmatched = add_counts(profile_.unmatched, count);
+    if (count != 0 && place.address != 0) profile_.samples.push_back({place.address, count});
+  }
+
   void read_line() {
     const std::string_view first = field();
     if (first.empty() || first == "boltedcollection") return;
-    if (first == "no_lbr") {
-      throw Error(file_.path(), "it holds samples without branches", "give a profile with branch counts");
-    }
+    if (first == "no_lbr") return read_event_names();
     // Lines about memory accesses do not affect layout.
     if (kind(first) >= FirstMemoryKind) return;
     const Location from = location(kind(first));
+    if (has_samples_) return read_sample(from);
     const Location to = location(kind(field()));
     const u64 mispredictions = number(field(), 10, "a number of mispredictions");
     const u64 count = number(field(), 10, "a count");
@@ -106,6 +120,7 @@ class FdataReader {
   const MappedFile& file_;
   const BoltNames& names_;
   Profile profile_;
+  bool has_samples_ = false;
   u64 line_number_ = 0;
   std::string_view rest_;
   absl::flat_hash_map<std::string_view, std::optional<BoltNames::Place>> places_;

@@ -22,7 +22,8 @@ class FunctionWriter {
   FunctionWriter(const Program& program, const BoltNames& names, std::string& out)
       : program_(program), names_(names), out_(out) {}
 
-  void write(const Graph& graph, const GraphCounts& counts) {
+  // Sampled counts are noisy, so for them only what was seen is written.
+  void write(const Graph& graph, const GraphCounts& counts, bool is_sampled) {
     for (const Transfer& arrival : counts.arrivals) {
       if (program_.functions().containing(arrival.from) == no_id) line(arrival);
     }
@@ -34,11 +35,16 @@ class FunctionWriter {
       }
       for (const Edge& edge : graph.edges_of(id)) {
         const u32 edge_id = graph.id_of(edge);
-        if (is_edge_for_bolt(graph, id, edge)) {
+        if (is_edge_for_bolt(graph, id, edge) && (!is_sampled || counts.edge_is_given[edge_id])) {
           line({from, edge.address, counts.edges[edge_id], counts.edge_mispredictions[edge_id]});
         }
       }
     }
+  }
+
+  void write(const AddressCount& sample) {
+    location(sample.address);
+    fmt::format_to(std::back_inserter(out_), " {}\n", sample.count);
   }
 
  private:
@@ -76,13 +82,24 @@ class FunctionWriter {
   absl::flat_hash_map<FunctionId, std::string> escaped_names_;
 };
 
+void write_samples(const Program& program, const BoltNames& names, const Profile& profile,
+                   OutputFile& output) {
+  std::string text = "no_lbr";
+  for (const std::string& event : profile.sampled_events) text += " " + escaped(event) + ":";
+  text += '\n';
+  FunctionWriter writer(program, names, text);
+  for (const AddressCount& sample : profile.samples) writer.write(sample);
+  output.append(as_bytes(text));
+}
+
 }  // namespace
 
 void write_fdata(const Program& program, const ProfiledFunctions& profiled, OutputFile& output) {
   const BoltNames names(program);
+  if (!profiled.profile().samples.empty()) return write_samples(program, names, profiled.profile(), output);
   std::vector<std::string> texts(profiled.ids().size());
   profiled.for_each([&](size_t index, const Graph& graph, const GraphCounts& counts) {
-    FunctionWriter(program, names, texts[index]).write(graph, counts);
+    FunctionWriter(program, names, texts[index]).write(graph, counts, profiled.profile().is_sampled);
   });
   for (const std::string& text : texts) output.append(as_bytes(text));
 }

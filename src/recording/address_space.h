@@ -28,6 +28,9 @@ struct RecordedFile {
   // For the kernel: a symbol and its address at the time, which give the shift from a vmlinux file.
   std::string anchor_symbol;
   u64 anchor_address = 0;
+  // The offsets that its last mapping as code spans.
+  u64 code_start = 0;
+  u64 code_end = 0;
 
   // Whether the build id equals `hex`, allowing for perf's padding or cutting ids to 20 bytes.
   bool has_build_id(std::string_view hex) const;

@@ -66,6 +66,12 @@ bool Event::has_user_stacks() const { return (sample_type & PERF_SAMPLE_STACK_US
 bool Event::has_branch_history() const {
   return (sample_type & PERF_SAMPLE_BRANCH_STACK) != 0 && !branches_are_call_stack();
 }
+bool Event::records_every_branch() const {
+  constexpr u64 kinds = PERF_SAMPLE_BRANCH_ANY_CALL | PERF_SAMPLE_BRANCH_ANY_RETURN |
+                        PERF_SAMPLE_BRANCH_IND_CALL | PERF_SAMPLE_BRANCH_COND | PERF_SAMPLE_BRANCH_IND_JUMP |
+                        PERF_SAMPLE_BRANCH_CALL;
+  return (branch_sample_type & PERF_SAMPLE_BRANCH_ANY) != 0 || (branch_sample_type & kinds) == 0;
+}
 bool Event::branches_are_call_stack() const {
   return (sample_type & PERF_SAMPLE_BRANCH_STACK) != 0 &&
          (branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK) != 0;

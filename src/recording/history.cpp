@@ -60,6 +60,10 @@ void History::apply_mmap(const Record& record, Moment moment, const BuildIds& bu
   mapping.file = add_file(name, build_id, task.pid == unknown_id, build_ids);
 
   RecordedFile& file = files_[mapping.file];
+  if (file.kind == FileKind::File && !(record.misc & PERF_RECORD_MISC_MMAP_DATA)) {
+    file.code_start = mapping.offset;
+    file.code_end = mapping.offset + mapping.size;
+  }
   if (file.kind == FileKind::Kernel) {
     file.anchor_symbol = name.substr(file.path.size());
     file.anchor_address = mapping.offset;

@@ -50,6 +50,8 @@ struct Event {
   bool has_user_stacks() const;
   // Whether Sample::branches is the last branches taken.
   bool has_branch_history() const;
+  // Whether no kind of taken branch was filtered out, so that code ran straight from one entry to the next.
+  bool records_every_branch() const;
   // Whether Sample::branches is LBR in call-stack mode, which is not history.
   bool branches_are_call_stack() const;
 };

@@ -164,9 +164,22 @@ void mark_ancestors(const Graph& graph, std::vector<bool>& marked) {
   }
 }
 
+Arrangement keep_compilers_order(const Program& program, const Graph& graph, std::vector<Patch> patches) {
+  Arranger arranger(graph, std::move(patches), 0);
+  const Function& main_part = program.functions()[graph.function];
+  for (BlockId id = 0; id < graph.blocks.size(); ++id) {
+    if (arranger.is_needed(id)) arranger.place(main_part.contains(graph.blocks[id].address) ? Hot : Cold, id);
+  }
+  return arranger.finish({});
+}
+
 }  // namespace
 
 Arrangement arrange_by_profile(const Program& program, const Graph& graph, const GraphCounts& counts) {
+  // Bare samples say which functions matter, but too little of which way branches go.
+  if (counts.samples != 0) {
+    return keep_compilers_order(program, graph, plan_patches(program, graph, old_ways_in(graph)));
+  }
   Arranger arranger(graph, plan_patches(program, graph, old_ways_in(graph)), longest_jump_chain);
   std::vector<BlockId> hot{graph.entry};
   std::vector<bool> is_hot(graph.blocks.size());
@@ -206,12 +219,7 @@ Arrangement arrange_at_random(const Program& program, const Graph& graph, u64 se
 }
 
 Arrangement arrange_unchanged(const Program& program, const Graph& graph) {
-  Arranger arranger(graph, plan_sealing_patches(program, graph), 0);
-  const Function& main_part = program.functions()[graph.function];
-  for (BlockId id = 0; id < graph.blocks.size(); ++id) {
-    if (arranger.is_needed(id)) arranger.place(main_part.contains(graph.blocks[id].address) ? Hot : Cold, id);
-  }
-  return arranger.finish({});
+  return keep_compilers_order(program, graph, plan_sealing_patches(program, graph));
 }
 
 }  // namespace temper

@@ -23,6 +23,7 @@ struct OptimizedFunction {
   FunctionCopy copy;
   Obstacle obstacle = Obstacle::None;
   u64 executions = 0;
+  u64 samples = 0;
   u64 instructions = 0;
   std::vector<Call> calls;
   DynoStats before;
@@ -64,6 +65,7 @@ OptimizedFunction optimize_function(const Program& program, const Graph& graph, 
                                     bool wants_dyno_stats) {
   OptimizedFunction result{.obstacle = graph.obstacle,
                            .executions = counts.executions,
+                           .samples = counts.samples,
                            .instructions = executed_instructions(graph, counts)};
   if (wants_dyno_stats) result.before = result.after = DynoStats::of_original(program, graph, counts);
   if (graph.obstacle != Obstacle::None) return result;
@@ -79,8 +81,8 @@ std::vector<FunctionCopy> in_call_order(const Program& program, std::span<Optimi
   std::vector<u32> node_of(program.functions().size(), no_id);
   for (const OptimizedFunction& function : functions) {
     node_of[function.copy.function] = call_graph.nodes.size();
-    call_graph.nodes.push_back(
-        {static_cast<u32>(function.copy.chunks[Hot].bytes.size()), function.executions});
+    call_graph.nodes.push_back({static_cast<u32>(function.copy.chunks[Hot].bytes.size()),
+                                std::max(function.executions, function.samples)});
   }
   for (u32 caller = 0; caller < functions.size(); ++caller) {
     for (const Call& call : functions[caller].calls) {
@@ -97,7 +99,7 @@ std::vector<FunctionCopy> in_call_order(const Program& program, std::span<Optimi
 
 std::vector<FunctionCopy> copy_by_profile(const Program& program, const OptimizeRequest& request,
                                           RewriteSummary& summary) {
-  const Profile profile = load_profiles(program, request.profiles);
+  const Profile profile = load_profiles(program, request.profiles, request.pids);
   const ProfiledFunctions profiled(program, profile, describe_profiles(request.profiles));
   summary.timer.finished("read the profile");
 
