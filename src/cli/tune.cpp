@@ -122,7 +122,7 @@ void add_tune(CommandLine& line) {
                  "The program to tune, when CMD is a script or driver that runs it");
   command
       .option("--runs", request.rounds, "N",
-              "Timed runs of each program (default: about 20 s in all; 0: none)")
+              "Timed runs of each program (default: 6 to 100, by their length; 0: none)")
       .in_range(0, most_rounds);
   command.flag("--no-namespace", request.no_namespace,
                "Use no mount namespace, for a CMD that needs sudo or the like");

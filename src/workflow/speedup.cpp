@@ -8,6 +8,9 @@ namespace temper {
 namespace {
 
 constexpr double budget_seconds = 20;
+// The interval from this many rounds can ignore one disturbed run, which is worth a longer wait.
+constexpr double sturdy_rounds = 12;
+constexpr double longest_budget_seconds = 120;
 constexpr double most_planned_rounds = 100;
 constexpr double tail_probability = 0.025;
 
@@ -40,10 +43,11 @@ std::vector<double> pairwise_means(const std::vector<double>& values) {
 }  // namespace
 
 size_t planned_rounds(double seconds_per_run) {
-  const double fitting =
-      std::clamp<double>(budget_seconds / (2 * seconds_per_run), fewest_rounds, most_planned_rounds);
+  const auto fitting = [&](double seconds) { return seconds / (2 * seconds_per_run); };
+  const double fewest = std::clamp<double>(fitting(longest_budget_seconds), fewest_rounds, sturdy_rounds);
+  const double rounds = std::clamp(fitting(budget_seconds), fewest, most_planned_rounds);
   // An even number lets each program go first equally often.
-  return static_cast<size_t>(fitting) / 2 * 2;
+  return static_cast<size_t>(rounds) / 2 * 2;
 }
 
 Speedup estimate_speedup(std::span<const Round> rounds) {

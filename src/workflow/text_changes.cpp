@@ -17,7 +17,7 @@ namespace {
 using Text = std::string_view;
 
 // Bounds memory. A line that moved past more than this many unmatched ones counts as changed.
-constexpr size_t most_waiting_lines = 1 << 18;
+constexpr size_t most_waiting_lines = 1 << 21;
 
 bool is_word_byte(char byte) { return absl::ascii_isalnum(byte) || byte == '.' || byte == '_'; }
 

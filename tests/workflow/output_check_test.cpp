@@ -96,13 +96,13 @@ TEST(OutputCheck, ChanceAgreementInAVaryingColumnIsExcusedButAConstantDifference
 TEST(OutputCheck, FindsOneWrongWordAmongMoreVaryingLinesThanAreHeldAtOnce) {
   const auto log = [](int time, int wrong_line) {
     std::string text;
-    for (int i = 1; i <= 200000; ++i) text += fmt::format("[{}] {}\n", time, i == wrong_line ? 0 : i);
+    for (int i = 1; i <= 1100000; ++i) text += fmt::format("[{}] {}\n", time, i == wrong_line ? 0 : i);
     return text;
   };
   const std::string reference = log(1, 0);
-  const OutputCheck check = check_of({reference, log(2, 0)}, {log(3, 150000)});
+  const OutputCheck check = check_of({reference, log(2, 0)}, {log(3, 1090000)});
   EXPECT_EQ(check.doubt_count(), 1);
-  EXPECT_EQ(check.describe_doubt(), "differs at line 150000, where the original has \"[1] 150000\"");
+  EXPECT_EQ(check.describe_doubt(), "differs at line 1090000, where the original has \"[1] 1090000\"");
 }
 
 TEST(TextChanges, AreEmptyOnlyForEqualTexts) {

@@ -65,6 +65,12 @@ TEST(Speedup, IntervalCoversTheTruthDespiteDriftAndSpikes) {
   EXPECT_GT(detected, 0.85 * trials);
 }
 
+TEST(Speedup, TwelveRoundsWithstandOneDisturbedRun) {
+  std::vector<double> log_ratios(12, 0.05);
+  log_ratios[3] = -2;
+  EXPECT_NEAR(std::log(from_log_ratios(log_ratios).low), 0.05, 1e-12);
+}
+
 TEST(Speedup, HandlesTheMostRounds) {
   std::vector<double> log_ratios(most_rounds);
   for (size_t i = 0; i < most_rounds; ++i) log_ratios[i] = (static_cast<double>(i) - 499.5) / 1000;
@@ -74,7 +80,9 @@ TEST(Speedup, HandlesTheMostRounds) {
 
 TEST(Speedup, PlansAnEvenNumberOfRoundsWithinBounds) {
   EXPECT_EQ(planned_rounds(0), 100);
-  EXPECT_EQ(planned_rounds(0.9), 10);
+  EXPECT_EQ(planned_rounds(0.4), 24);
+  EXPECT_EQ(planned_rounds(2), 12);
+  EXPECT_EQ(planned_rounds(7), 8);
   EXPECT_EQ(planned_rounds(3600), fewest_rounds);
 }
 
