@@ -1,11 +1,11 @@
 // Branches and operands that are hard to move, and jump tables in shapes that a compiler emits only at times.
 #include "macros.inc"
 
-cases hot_short_only_branches, hot_operand_before_immediate, hot_long_and_short, hot_shared_table, \
+cases short_only_branches, hot_operand_before_immediate, hot_long_and_short, hot_shared_table, \
       hot_adjacent_tables, hot_base_has_other_use, hot_prefixed_branches, jump_into_sled
 
-// These have no long form.
-function hot_short_only_branches
+// These have no long form, so the function need not move.
+function short_only_branches
   xor %eax, %eax
   mov %rdi, %rcx
   jrcxz 3f
@@ -18,7 +18,7 @@ function hot_short_only_branches
   loop 1b
 3:
   ret
-end hot_short_only_branches
+end short_only_branches
 
 function hot_operand_before_immediate
   movl $0x11223344, .Lword(%rip)
