@@ -36,6 +36,17 @@ std::vector<Evidence> gather_evidence(const Functions& functions, std::span<cons
 
 size_t cold_suffix(std::string_view name) { return name.rfind(".cold"); }
 
+bool starts_without_frame(const Program& program, const Function& function) {
+  const Fde& fde = program.eh_frame().fdes[function.fde];
+  std::vector<UnwindRow> rows;
+  try {
+    append_unwind_rows(program.eh_frame().cies[fde.cie], fde, rows);
+  } catch (const Malformed&) {
+    return false;
+  }
+  return rows[0].state.cfa == program.entry_frame();
+}
+
 bool looks_like_part(const Program& program, FunctionId id, const Evidence& evidence) {
   const Function& function = program.functions()[id];
   if (function.is_called || function.fde == no_id) return false;
@@ -64,15 +75,11 @@ void find_parents_by_name(const Program& program, std::span<const FunctionId> or
 
 }  // namespace
 
-bool starts_without_frame(const Program& program, const Function& function) {
-  const Fde& fde = program.eh_frame().fdes[function.fde];
-  std::vector<UnwindRow> rows;
-  try {
-    append_unwind_rows(program.eh_frame().cies[fde.cie], fde, rows);
-  } catch (const Malformed&) {
-    return false;
-  }
-  return rows[0].state.cfa == program.entry_frame();
+bool starts_like_a_function(const Program& program, FunctionId id) {
+  const Function& function = program.functions()[id];
+  if (function.is_called) return true;
+  if (function.symbol != no_id) return cold_suffix(program.symbol_name(id)) == std::string_view::npos;
+  return function.is_address_taken && function.parent == no_id;
 }
 
 void join_cold_parts(const Program& program, Functions& functions, std::span<const Reference> jumps) {

@@ -4,8 +4,8 @@
 
 namespace temper {
 
-// Whether the unwind entry of `function` starts as a called function's does.
-bool starts_without_frame(const Program& program, const Function& function);
+// False for a cold part, and for what might be one that has not been joined to its function.
+bool starts_like_a_function(const Program& program, FunctionId id);
 
 // Links each fragment that a compiler split off a function to that function.
 void join_cold_parts(const Program& program, Functions& functions, std::span<const Reference> jumps);

@@ -99,19 +99,19 @@ class RedirectionPlanner {
 
   BlockEffect effect_of(BlockId block, RegisterSet kept) {
     const Instruction& last = graph_.last(block);
-    const auto leaves = [](const Edge& edge) { return edge.to == no_id; };
-    const bool is_tail_call = last.flow == Flow::IndirectJump && graph_.dispatch_of(block) == nullptr;
     BlockEffect effect;
     if (last.flow == Flow::Return) {
       effect.reads = kept | conventions_.results;
     } else if (last.is_call()) {
       effect.prepend(conventions_.arguments, calls_unknown_code(last) ? ~conventions_.preserved : 0);
-    } else if (is_tail_call) {
+    } else if (last.flow == Flow::IndirectJump && graph_.dispatch_of(block) == nullptr) {
       effect.reads = kept | conventions_.arguments;
-    } else if (std::ranges::any_of(graph_.edges_of(block), leaves)) {
-      const bool calls = last.flow == Flow::Jump && (program_.functions().starting_at(last.target) != no_id ||
-                                                     program_.plt_stub_at(last.target) != nullptr);
-      effect.reads = calls ? kept | conventions_.arguments : ~RegisterSet{0};
+    } else {
+      for (const Edge& edge : graph_.edges_of(block)) {
+        if (edge.to == no_id)
+          effect.reads |=
+              enters_other_code_midway(program_, edge) ? ~RegisterSet{0} : kept | conventions_.arguments;
+      }
     }
     for (InstructionId id = graph_.last_id(block) + 1; id-- > graph_.blocks[block].first_instruction;) {
       effect.prepend(operations_[id].reads, operations_[id].writes);

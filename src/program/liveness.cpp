@@ -1,6 +1,14 @@
 #include "program/liveness.h"
 
+#include "program/cold_parts.h"
+
 namespace temper {
+
+bool enters_other_code_midway(const Program& program, const Edge& edge) {
+  if (edge.to != no_id || edge.kind == Edge::Kind::FallThrough) return false;
+  const FunctionId id = program.functions().starting_at(edge.address);
+  return id == no_id ? program.plt_stub_at(edge.address) == nullptr : !starts_like_a_function(program, id);
+}
 
 u32 live_after(const Graph& graph, std::span<const u32> live_in, BlockId id) {
   u32 live = 0;

@@ -19,6 +19,10 @@ struct BlockEffect {
 // The set that is live at the start of each block.
 std::vector<u32> solve_liveness(const Graph& graph, std::span<const BlockEffect> effects);
 
+// Whether an edge leaves for a place at which the ABI does not say what is live. Running off the end is not
+// such an edge: that is how compilers end a path that cannot happen.
+bool enters_other_code_midway(const Program& program, const Edge& edge);
+
 // The union of `live_in` over the block's successors.
 u32 live_after(const Graph& graph, std::span<const u32> live_in, BlockId id);
 

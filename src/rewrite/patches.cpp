@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "program/cold_parts.h"
+
 namespace temper {
 namespace {
 
@@ -20,9 +22,8 @@ class PatchPlanner {
   }
 
   std::vector<Patch> plan(std::span<const BlockId> labels) {
-    // What nothing is known to call may be a fragment that another function's jump table leads into.
-    const Function& function = program_.functions()[graph_.function];
-    if (function.symbol != no_id || function.is_called || function.is_address_taken) try_patch(graph_.entry);
+    // Another function's jump table could lead anywhere into a fragment of it.
+    if (starts_like_a_function(program_, graph_.function)) try_patch(graph_.entry);
     for (const BlockId label : labels) try_patch(label);
     return std::move(patches_);
   }

@@ -58,18 +58,11 @@ class ProbePlanner {
   }
 
  private:
-  // Flags are dead at the start of a function, but not necessarily in the middle of another.
-  bool leaves_with_live_flags(BlockId block, const Edge& edge) const {
-    return edge.to == no_id && !graph_.last(block).is_call() &&
-           program_.functions().starting_at(edge.address) == no_id &&
-           program_.plt_stub_at(edge.address) == nullptr;
-  }
-
   void find_live_flags() {
     std::vector<BlockEffect> effects(graph_.blocks.size());
     for (BlockId id = 0; id < effects.size(); ++id) {
       for (const Edge& edge : graph_.edges_of(id))
-        effects[id].reads |= leaves_with_live_flags(id, edge) ? 1 : 0;
+        effects[id].reads |= enters_other_code_midway(program_, edge) ? 1 : 0;
       const std::span<const Instruction> body = graph_.instructions_of(id);
       for (const Instruction& instruction : std::views::reverse(body)) {
         effects[id].prepend(instruction.reads_flags, instruction.replaces_flags || instruction.is_call());
@@ -210,7 +203,7 @@ class ProbePlanner {
     }
     probes_.edge_counters[graph_.id_of(*arc.edge)] = counter;
     probes_.flags_are_live_on_edge[graph_.id_of(*arc.edge)] =
-        arc.target == outside ? shares_flags_ || leaves_with_live_flags(arc.source, *arc.edge)
+        arc.target == outside ? shares_flags_ || enters_other_code_midway(program_, *arc.edge)
                               : live_flags_[arc.target] != 0;
   }
 
