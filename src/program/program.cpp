@@ -83,18 +83,20 @@ void Program::analyze() {
   code.batches.push_back(std::move(data_.found));
   confirm_constants(code.batches);
 
+  parallel_for(code.batches.size(), [&](size_t batch) {
+    for (Reference& reference : code.batches[batch].to_code)
+      reference.entry = functions_.starting_at(reference.to);
+  });
   referenced_data_.resize(elf_.image_end() - elf_.image_start());
   std::vector<Reference> jumps;
-  for (FoundReferences& found : code.batches) sort_out(found, jumps);
+  for (const FoundReferences& found : code.batches) note_uses(found, jumps);
   join_cold_parts(*this, functions_, jumps);
   spread_along_jumps(jumps);
-  for (const Reference& jump : jumps) {
-    const FunctionId id = functions_.starting_at(jump.to);
-    if (id != no_id && functions_[id].parent != no_id) inner_references_.push_back(jump);
-  }
+  for (FoundReferences& found : code.batches) sort_out(std::move(found.to_code));
   std::ranges::stable_sort(inner_references_, {}, &Reference::to);
-  for (FunctionId id = 0; id < functions_.size(); ++id)
+  for (FunctionId id = 0; id < functions_.size(); ++id) {
     functions_[id].keeps_address |= !data_.addresses_are_known;
+  }
 }
 
 // An immediate is an address only where the code and a relocation agree that it is.
@@ -118,30 +120,33 @@ void Program::confirm_constants(std::span<FoundReferences> batches) {
   std::ranges::sort(std::span(extra).subspan(known), {}, &Reference::from);
 }
 
-void Program::sort_out(FoundReferences& found, std::vector<Reference>& jumps) {
+void Program::note_uses(const FoundReferences& found, std::vector<Reference>& jumps) {
   for (const u64 address : found.to_data) {
     if (address - elf_.image_start() < referenced_data_.size()) {
       referenced_data_[address - elf_.image_start()] = true;
     }
   }
-  std::erase_if(found.to_code, [&](const Reference& reference) {
+  for (const Reference& reference : found.to_code) {
     if (reference.kind == Kind::Jump || reference.kind == Kind::Branch) jumps.push_back(reference);
-    const FunctionId id = functions_.starting_at(reference.to);
-    if (id == no_id) {
+    if (reference.entry != no_id) note_entry_reference(reference);
+  }
+}
+
+void Program::sort_out(std::vector<Reference> references) {
+  std::erase_if(references, [&](const Reference& reference) {
+    if (reference.entry == no_id || functions_[reference.entry].parent != no_id) {
       note_inner_reference(reference);
       return true;
     }
-    note_entry_reference(reference, id);
     const bool is_instruction =
         reference.is_transfer() || reference.kind == Kind::Address || reference.kind == Kind::Constant;
     return !is_instruction || reference.is_frozen;
   });
-  entry_references_.push_back(std::move(found.to_code));
-  found = {};
+  entry_references_.push_back(std::move(references));
 }
 
-void Program::note_entry_reference(const Reference& reference, FunctionId id) {
-  Function& function = functions_[id];
+void Program::note_entry_reference(const Reference& reference) {
+  Function& function = functions_[reference.entry];
   if (reference.is_transfer()) {
     function.is_called |= reference.kind == Kind::Call;
     const FunctionId caller = function.shares_flags ? functions_.containing(reference.from) : no_id;
@@ -170,7 +175,7 @@ void Program::spread_along_jumps(std::span<const Reference> jumps) {
   std::vector<std::pair<FunctionId, FunctionId>> sources_by_target;
   for (const Reference& jump : jumps) {
     const FunctionId from = functions_.containing(jump.from);
-    const FunctionId to = functions_.containing(jump.to);
+    const FunctionId to = jump.entry != no_id ? jump.entry : functions_.containing(jump.to);
     if (from == no_id) continue;
     if (to != no_id) {
       sources_by_target.emplace_back(to, from);

@@ -48,8 +48,9 @@ class Program {
  private:
   void analyze();
   void confirm_constants(std::span<FoundReferences> batches);
-  void sort_out(FoundReferences& found, std::vector<Reference>& jumps);
-  void note_entry_reference(const Reference& reference, FunctionId id);
+  void note_uses(const FoundReferences& found, std::vector<Reference>& jumps);
+  void sort_out(std::vector<Reference> references);
+  void note_entry_reference(const Reference& reference);
   void note_inner_reference(const Reference& reference);
   void spread_along_jumps(std::span<const Reference> jumps);
 

@@ -145,7 +145,8 @@ class Recovery {
       if (!contains(reference.from)) mark(reference.to, SideEntry);
     } else if (reference.kind != Possible) {
       if (!is_instruction) return note(Obstacle::HoldsData);
-      certain_labels_.push_back(reference.to);
+      // What points at the start of a cold part may mean the end of the one before it.
+      if (reference.entry == no_id) certain_labels_.push_back(reference.to);
       labels_.push_back(reference.to);
     } else if (is_instruction && !program_.data().addresses_are_known) {
       labels_.push_back(reference.to);

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "base/bytes.h"
+#include "program/functions.h"
 
 namespace temper {
 
@@ -25,6 +25,7 @@ struct Reference {
   Kind kind;
   // It lies in bytes that are not known to be what they seem, so they must not be changed.
   bool is_frozen = false;
+  FunctionId entry = no_id;  // the function that starts at `to`
 
   bool is_transfer() const { return kind == Kind::Call || kind == Kind::Jump || kind == Kind::Branch; }
 };

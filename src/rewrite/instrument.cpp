@@ -89,7 +89,7 @@ class Instrumenter {
     std::vector<bool> is_affected(functions.size());
     for (const std::vector<Reference>& batch : program_.entry_references()) {
       for (const Reference& reference : batch) {
-        if (reference.kind != Reference::Kind::Call || !stays_[functions.containing(reference.to)]) continue;
+        if (reference.kind != Reference::Kind::Call || !stays_[reference.entry]) continue;
         is_affected[functions.owner_of(reference.from)] = true;
       }
     }

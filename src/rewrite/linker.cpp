@@ -48,6 +48,7 @@ u32 Linker::entry_alignment(const FunctionCopy& copy) const {
 }
 
 std::vector<NewSection> Linker::place() {
+  const u64 page_size = program_.isa().conventions().page_size;
   std::vector<NewSection> sections{
       {".temper.rodata", 0, 0, 8},
       {".temper.gcc_except_table", 0, 0, 4},
@@ -56,8 +57,8 @@ std::vector<NewSection> Linker::place() {
       {".temper.plan", 0, 0, 8},
       {".temper.text", SHF_EXECINSTR, 0, cache_line},
       {".temper.text.cold", SHF_EXECINSTR, 0, cache_line},
-      {".temper.runtime", SHF_EXECINSTR, 0, TEMPER_PAGE},
-      {".temper.counters", SHF_WRITE, 0, TEMPER_PAGE},
+      {".temper.runtime", SHF_EXECINSTR, 0, page_size},
+      {".temper.counters", SHF_WRITE, 0, page_size, TEMPER_PROCESS_PAGE},
   };
   const auto reserve = [&](SectionId id, u64 size, u64 alignment) {
     sections[id].alignment = std::max(sections[id].alignment, alignment);
@@ -194,7 +195,7 @@ void Linker::write_unwind_index() const {
 
 void Linker::redirect_old_code(std::span<const Reference> references) const {
   for (const Reference& reference : references) {
-    const FunctionId id = program_.functions().starting_at(reference.to);
+    const FunctionId id = reference.entry;
     if (reference.is_transfer() ? copy_of_[id] == no_id : !address_changes(id)) continue;
     const Instruction instruction = program_.instruction_at(reference.from);
     const Fixup fixup = reference.kind == Reference::Kind::Constant

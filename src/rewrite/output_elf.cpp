@@ -83,10 +83,12 @@ void OutputElf::place_sections() {
     image_size_ = segment.p_offset + segment.p_filesz;
     return address - size;
   };
+  u64 previous_start = 0;
   const auto place_all = [&](bool read_only) {
     for (NewSection& section : added_) {
       if (section.size == 0 || (section.flags == 0) != read_only) continue;
-      section.address = place(section.flags, section.size, section.alignment);
+      address = std::max(address, previous_start + section.distance);
+      previous_start = section.address = place(section.flags, section.size, section.alignment);
     }
   };
   place_all(true);

@@ -13,6 +13,7 @@ struct NewSection {
   u64 flags;  // besides SHF_ALLOC; a writable section starts as zeros and takes no room in the file
   u64 size;
   u64 alignment;
+  u64 distance = 0;  // at the least, from the start of the section before it
   u64 address = 0;
   u16 index = 0;
 };
