@@ -73,24 +73,22 @@ void warn_of_files(Analysis& analysis) {
       "/proc/kallsyms be read (kernel.kptr_restrict)",
       [](const Module& m) { return m.status == FileStatus::Missing && m.is_kernel; });
   warn(
-      "recorded on another machine with no build id, so this machine's copy may give wrong names; use "
-      "--sysroot",
+      "the recording has no build id to check, and is from another machine or older than the file, so names "
+      "may be wrong; name the right file with --sysroot or --binary",
       [](const Module& m) { return m.status == FileStatus::Unchecked; });
 }
 
-void warn_of_short_stacks(Analysis& analysis) {
+void warn_of_short_stacks(Analysis& analysis, symbolize::StackSource source, std::string_view problem) {
   u64 cut_short = 0;
-  u64 unwound = 0;
+  u64 all = 0;
   for (const EventProfile& profile : analysis.events) {
+    if (profile.stack_source != source) continue;
     cut_short += profile.stacks_cut_short;
-    if (profile.stack_source == symbolize::StackSource::Dwarf) unwound += profile.cost.samples;
+    all += profile.cost.samples;
   }
-  if (cut_short * 20 <= unwound) return;
+  if (cut_short * 10 <= all) return;
   analysis.warnings.push_back(
-      fmt::format("{}: {} of {} call stacks could not be unwound to the end, so outer functions' totals are "
-                  "too low; supply "
-                  "any missing files, or record more stack with --call-graph dwarf,65528",
-                  analysis.recording, cut_short, unwound));
+      fmt::format("{}: {} of {} call stacks {}", analysis.recording, cut_short, all, problem));
 }
 
 [[noreturn]] void refuse_empty(const recording::Recording& recording, const recording::Tally& tally) {
@@ -121,7 +119,13 @@ Analysis analyze(const recording::Recording& recording, const AnalysisOptions& o
 
   fill_tables(analysis);
   warn_of_files(analysis);
-  warn_of_short_stacks(analysis);
+  warn_of_short_stacks(analysis, symbolize::StackSource::Dwarf,
+                       "could not be unwound to the end, so outer functions' totals are too low; supply any "
+                       "missing files, or record more stack with --call-graph dwarf,65528");
+  warn_of_short_stacks(
+      analysis, symbolize::StackSource::FramePointers,
+      "lead to no caller, so totals are too low; build with -fno-omit-frame-pointer, or record "
+      "with --call-graph dwarf");
   timer.finished("sum");
   return analysis;
 }

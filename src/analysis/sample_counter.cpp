@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "analysis/spe_counter.h"
 #include "analysis/stack_interner.h"
 
 namespace temper::analysis {
@@ -12,22 +13,6 @@ namespace {
 
 using recording::Sample;
 using symbolize::Site;
-
-struct SpeKey {
-  Site site;
-  SpeOutcome outcome;
-
-  bool operator==(const SpeKey&) const = default;
-};
-
-struct KeyHash {
-  static size_t fold(u64 a, u64 b) {
-    const __uint128_t product = static_cast<__uint128_t>(a ^ 0x9e3779b97f4a7c15) * (b ^ 0xc2b2ae3d27d4eb4f);
-    return static_cast<u64>(product) ^ static_cast<u64>(product >> 64);
-  }
-  size_t operator()(const Site& site) const { return fold(site.offset, u64{site.pid} << 32 | site.file); }
-  size_t operator()(const SpeKey& key) const { return fold((*this)(key.site), key.outcome.bits()); }
-};
 
 // One thread's counts of one event.
 struct EventCounts {
@@ -40,7 +25,7 @@ struct EventCounts {
   u32 latest_pid = 0;
   Cost* latest_process = nullptr;
 
-  absl::flat_hash_map<SpeKey, SpeSums, KeyHash> spe_sums;
+  std::unique_ptr<SpeCounter> spe_counter;
   u64 spe_period = 0;
   SpeProfile spe;
 };
@@ -76,7 +61,8 @@ class Counter : public recording::SampleConsumer {
     *counts.latest_process += cost;
     if (sample.spe != nullptr) {
       counts.spe_period = cost.period;
-      count_operation(sample, counts);
+      if (!counts.spe_counter) counts.spe_counter = std::make_unique<SpeCounter>(machine_);
+      counts.spe_counter->add(site_at(sample.ip, sample), *sample.spe, sample.cpu);
     } else if (counts.stack_source != symbolize::StackSource::None) {
       count_stack(sample, cost, counts);
     } else {
@@ -87,11 +73,10 @@ class Counter : public recording::SampleConsumer {
   // Gives SPE's sites their numbers, and every count its stack.
   void finish() {
     for (EventCounts& counts : events_) {
-      counts.spe.counts.reserve(counts.spe_sums.size());
-      for (const auto& [key, sums] : std::exchange(counts.spe_sums, {})) {
-        const u32 site = number_of(key.site);
-        counts.spe.counts.push_back({site, key.outcome, sums});
-        count_site(site, {sums.samples * counts.spe_period, sums.samples}, counts);
+      if (counts.spe_counter)
+        counts.spe = counts.spe_counter->finish([&](const Site& site) { return number_of(site); });
+      for (const SpeCount& count : counts.spe.counts) {
+        count_site(count.place, {count.sums.samples * counts.spe_period, count.sums.samples}, counts);
       }
       StackSet& set = stack_sets_.emplace_back(counts.stacks.take());
       for (u32 site = 0; site < counts.without_stack.size(); ++site) {
@@ -154,7 +139,7 @@ class Counter : public recording::SampleConsumer {
     counts.without_stack[site] += cost;
   }
 
-  void count_stack(const Sample& sample, Cost cost, EventCounts& counts) {
+  [[gnu::noinline]] void count_stack(const Sample& sample, Cost cost, EventCounts& counts) {
     const symbolize::CallStack stack = stack_reader_.read(sample, counts.stack_source);
     counts.stacks_cut_short += stack.is_cut_short ? 1 : 0;
     stack_.clear();
@@ -168,24 +153,12 @@ class Counter : public recording::SampleConsumer {
     counts.stacks.add(stack_, cost);
   }
 
-  void count_operation(const Sample& sample, EventCounts& counts) const {
-    const recording::SpeRecord& record = *sample.spe;
-    const recording::MemoryLevel level = record.operation.is_load()
-                                             ? recording::memory_level(record, machine_.midr(sample.cpu))
-                                             : recording::MemoryLevel::Unknown;
-    SpeSums& sums = counts.spe_sums[{site_at(sample.ip, sample), SpeOutcome(record, level)}];
-    sums += {1, record.total_latency, record.issue_latency, record.translation_latency};
-    if (record.has(recording::SpeField::TotalLatency)) {
-      counts.spe.latencies[static_cast<size_t>(class_of(record.operation))].add(record.total_latency);
-    }
-  }
-
   std::span<const u64> pids_;
   const recording::Machine& machine_;
   std::vector<recording::FileKind> kinds_;
   symbolize::StackReader stack_reader_;
   std::vector<EventCounts> events_;
-  absl::flat_hash_map<Site, u32, KeyHash> numbers_;
+  absl::flat_hash_map<Site, u32, SiteHash> numbers_;
   std::vector<u32> stack_;
   std::vector<StackSet> stack_sets_;  // by event
   std::vector<std::pair<Site, u32>> sorted_sites_;

@@ -6,12 +6,13 @@ namespace temper::analysis {
 
 using recording::SpeEvent;
 
-SpeSums& SpeSums::operator+=(const SpeSums& other) {
-  samples += other.samples;
-  latency += other.latency;
-  issue_latency += other.issue_latency;
-  translation_latency += other.translation_latency;
-  return *this;
+recording::MemoryLevel SpeOutcome::level(std::span<const u64> midr_by_core) const {
+  const u16 fields = (bits_ >> 31 & 1) << static_cast<unsigned>(recording::SpeField::DataSource);
+  const recording::SpeRecord record{.events = bits_ & kept_events,
+                                    .data_source = bits_ >> 48 & 0xff,
+                                    .fields = fields,
+                                    .operation = operation()};
+  return recording::memory_level(record, midr_by_core[bits_ >> 56]);
 }
 
 void SpeFigures::add(const SpeCount& count) {
@@ -26,7 +27,7 @@ void SpeFigures::add(const SpeCount& count) {
 
   add_to(all);
   add_to(by_class[static_cast<size_t>(class_of(operation))]);
-  if (operation.is_load()) add_to(loads_by_level[static_cast<size_t>(outcome.level())]);
+  if (operation.is_load()) add_to(loads_by_level[static_cast<size_t>(count.level)]);
   if (outcome.has(SpeEvent::TlbWalk)) add_to(tlb_walks);
   issue_latency += count.sums.issue_latency;
   translation_latency += count.sums.translation_latency;

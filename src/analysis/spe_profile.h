@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <map>
 #include <vector>
@@ -12,17 +13,20 @@ namespace temper::analysis {
 // so records are counted by place and outcome, and sorted into kinds only afterwards.
 class SpeOutcome {
  public:
-  SpeOutcome(const recording::SpeRecord& record, recording::MemoryLevel level)
-      : bits_((record.events & kept_events) | u64{record.operation.bits} << 32 |
-              static_cast<u64>(record.operation.type) << 40 | static_cast<u64>(level) << 48 |
-              u64{record.has(recording::SpeField::TotalLatency)} << 56) {}
+  SpeOutcome() = default;
+  // `core` numbers the kind of core, whose data source codes are its own.
+  SpeOutcome(const recording::SpeRecord& record, u8 core)
+      : bits_((record.events & kept_events) | u64{record.has(recording::SpeField::TotalLatency)} << 30 |
+              u64{record.has(recording::SpeField::DataSource)} << 31 | u64{record.operation.bits} << 32 |
+              static_cast<u64>(record.operation.type) << 40 | std::min<u64>(record.data_source, 0xff) << 48 |
+              u64{core} << 56) {}
 
   bool has(recording::SpeEvent event) const { return (bits_ >> static_cast<unsigned>(event) & 1) != 0; }
   recording::SpeOperation operation() const {
     return {static_cast<recording::SpeOperation::Class>(bits_ >> 40 & 3), static_cast<u8>(bits_ >> 32)};
   }
-  recording::MemoryLevel level() const { return static_cast<recording::MemoryLevel>(bits_ >> 48 & 0xff); }
-  bool is_timed() const { return (bits_ >> 56) != 0; }
+  bool is_timed() const { return (bits_ >> 30 & 1) != 0; }
+  recording::MemoryLevel level(std::span<const u64> midr_by_core) const;
 
   u64 bits() const { return bits_; }
   bool operator==(const SpeOutcome&) const = default;
@@ -30,7 +34,7 @@ class SpeOutcome {
  private:
   static constexpr u64 kept_events = 0x3ff0fff;  // those that the architecture defines
 
-  u64 bits_;
+  u64 bits_ = 0;
 };
 
 // A number of operations, and the sums of their latencies in cycles.
@@ -40,12 +44,19 @@ struct SpeSums {
   u64 issue_latency = 0;
   u64 translation_latency = 0;
 
-  SpeSums& operator+=(const SpeSums& other);
+  SpeSums& operator+=(const SpeSums& other) {
+    samples += other.samples;
+    latency += other.latency;
+    issue_latency += other.issue_latency;
+    translation_latency += other.translation_latency;
+    return *this;
+  }
 };
 
 // The same place and outcome may have several of these.
 struct SpeCount {
   u32 place;
+  recording::MemoryLevel level;
   SpeOutcome outcome;
   SpeSums sums;
 };
@@ -60,10 +71,11 @@ struct Timed {
 enum class OperationClass : u8 { Load, Store, Branch, Other };
 inline constexpr size_t operation_class_count = 4;
 
-constexpr OperationClass class_of(recording::SpeOperation operation) {
-  using Class = recording::SpeOperation::Class;
-  if (operation.type == Class::Memory) return static_cast<OperationClass>(operation.bits & 1);
-  return operation.type == Class::Branch ? OperationClass::Branch : OperationClass::Other;
+inline OperationClass class_of(recording::SpeOperation operation) {
+  using enum OperationClass;
+  static constexpr OperationClass by_type_and_lowest_bit[4][2] = {
+      {Other, Other}, {Load, Store}, {Branch, Branch}, {Other, Other}};
+  return by_type_and_lowest_bit[static_cast<size_t>(operation.type)][operation.bits & 1];
 }
 
 // The figures of a function, a line or the whole run. Each plain number counts sampled operations.

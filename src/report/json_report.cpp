@@ -74,8 +74,7 @@ Json to_json(const EventProfile& profile) {
                {"period", profile.cost.period},
                {"period_unit", profile.event.is_clock() ? "nanoseconds" : "events"},
                {"call_stacks", name_of(profile.stack_source)}};
-  if (profile.stack_source == symbolize::StackSource::Dwarf)
-    json["stacks_cut_short"] = profile.stacks_cut_short;
+  if (profile.has_stacks()) json["stacks_cut_short"] = profile.stacks_cut_short;
   if (profile.spe) json["spe"] = to_json(*profile.spe);
   return json;
 }

@@ -127,16 +127,19 @@ class EventWriter {
   }
 
   void write_callers() const {
+    std::vector<std::vector<const analysis::Call*>> chief_calls(view_.code().functions.size());
+    for (const analysis::Call& call : profile_.calls) {
+      auto& chief = chief_calls[call.callee];
+      if (call.caller != call.callee && chief.size() < callers_shown) chief.push_back(&call);
+    }
     TextTable table("Chief callers of the costliest functions", {"Total"}, {"File", "Function"});
     for (const Row& callee : view_.top(profile_.functions, callees_shown)) {
-      size_t shown = 0;
-      for (const analysis::Call& call : profile_.calls) {
-        if (call.callee != callee.index || call.caller == callee.index) continue;
-        if (shown == 0) table.add({share(callee.total)}, view_.function_cells(callee.index));
-        Cells caller = view_.function_cells(call.caller);
+      if (!chief_calls[callee.index].empty())
+        table.add({share(callee.total)}, view_.function_cells(callee.index));
+      for (const analysis::Call* call : chief_calls[callee.index]) {
+        Cells caller = view_.function_cells(call->caller);
         caller[1].insert(0, "  from ");
-        table.add({share(call.cost)}, caller);
-        if (++shown == callers_shown) break;
+        table.add({share(call->cost)}, caller);
       }
     }
     table.write(text_);
@@ -157,13 +160,18 @@ class EventWriter {
 
   // Says where the code without lines is.
   std::string no_lines() const {
-    std::vector<std::string> names;
-    for (const Row& row : view_.top(profile_.modules, 3)) {
-      const symbolize::Module& module = view_.code().modules[row.index];
-      if (module.debug_path.empty() && !module.path.empty()) names.push_back(module_name(module));
+    const symbolize::CodeMap& code = view_.code();
+    std::vector<u64> by_module(code.modules.size());
+    for (const analysis::StackSet& set : profile_.stack_sets) {
+      for (const analysis::StackSet::Stack& stack : set.stacks) {
+        const u32 place = set.places_of(stack)[0];
+        if (code.frames_of(place)[0].line == 0) by_module[code.places[place].module] += stack.cost.period;
+      }
     }
-    if (names.empty()) return std::string(unknown);
-    return fmt::format("{} (no debug information for {})", unknown, absl::StrJoin(names, ", "));
+    const auto most = std::ranges::max_element(by_module);
+    const symbolize::Module& module = code.modules[most - by_module.begin()];
+    if (*most == 0 || module.path.empty()) return std::string(unknown);
+    return fmt::format("{} (no debug information, chiefly in {})", unknown, module_name(module));
   }
 
   const TextView& view_;

@@ -88,9 +88,8 @@ std::unique_ptr<ElfImage> first_image(const std::vector<std::string>& paths, con
 
 }  // namespace
 
-FileFinder::FileFinder(SearchPaths paths, const recording::Machine& machine,
-                       const std::vector<RecordedFile>& files)
-    : paths_(std::move(paths)), machine_(machine) {
+FileFinder::FileFinder(SearchPaths paths, const recording::Recording& recording)
+    : paths_(std::move(paths)), machine_(recording.machine()), recording_path_(recording.path()) {
   if (paths_.build_id_cache.empty()) paths_.build_id_cache = default_cache();
   std::error_code ignored;
   if (!paths_.sysroot.empty() && !std::filesystem::is_directory(paths_.sysroot, ignored)) {
@@ -99,7 +98,7 @@ FileFinder::FileFinder(SearchPaths paths, const recording::Machine& machine,
   for (const std::string& path : paths_.binaries) {
     const auto image = ElfImage::open(path);
     if (!image) throw Error(path, "not a readable ELF file", "name a program, a library or a vmlinux");
-    check_is_recorded(named_.emplace_back(NamedBinary{path, image->build_id()}), files);
+    check_is_recorded(named_.emplace_back(NamedBinary{path, image->build_id()}), recording.files());
   }
 }
 
@@ -130,6 +129,14 @@ bool FileFinder::runs_recorded_kernel() const {
   return machine_.kernel_release == names.release && machine_.architecture == names.machine;
 }
 
+bool FileFinder::may_be_another_build(const std::string& path) const {
+  if (!paths_.sysroot.empty()) return false;
+  if (!machine_.hostname.empty() && machine_.hostname != this_machine().nodename) return true;
+  std::error_code unknown;
+  const auto recorded_at = std::filesystem::last_write_time(recording_path_, unknown);
+  return !unknown && std::filesystem::last_write_time(path, unknown) > recorded_at;
+}
+
 std::vector<std::string> FileFinder::recorded_paths(const RecordedFile& file) const {
   const std::string& root = paths_.sysroot;
   std::vector<std::string> paths;
@@ -151,10 +158,7 @@ FoundBinary FileFinder::at_recorded_path(const RecordedFile& file) const {
     if (!image) continue;
     if (file.build_id.empty()) {
       if (!can_run_on(*image, machine_.architecture)) continue;
-      const bool is_from_elsewhere =
-          !machine_.hostname.empty() && machine_.hostname != this_machine().nodename;
-      const bool is_doubtful = is_from_elsewhere && paths_.sysroot.empty();
-      return {std::move(image), is_doubtful ? FileStatus::Unchecked : FileStatus::Found};
+      return {std::move(image), may_be_another_build(path) ? FileStatus::Unchecked : FileStatus::Found};
     }
     if (file.has_build_id(image->build_id())) return {std::move(image), FileStatus::Found};
     found = {nullptr, FileStatus::OtherBuild, path, image->build_id()};

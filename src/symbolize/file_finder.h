@@ -4,8 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "recording/address_space.h"
-#include "recording/metadata.h"
+#include "recording/recording.h"
 #include "symbolize/elf_image.h"
 #include "symbolize/search_paths.h"
 #include "symbolize/symbol_lists.h"
@@ -24,9 +23,8 @@ struct FoundBinary {
 // id differs from the recorded one, and may be used from several threads.
 class FileFinder {
  public:
-  // Throws if a file in `paths.binaries` is not one of `files`.
-  FileFinder(SearchPaths paths, const recording::Machine& machine,
-             const std::vector<recording::RecordedFile>& files);
+  // Throws if a file in `paths.binaries` is not one that was recorded.
+  FileFinder(SearchPaths paths, const recording::Recording& recording);
 
   FoundBinary binary(const recording::RecordedFile& file) const;
   // The separate debug file of `binary`, which was found for `file`; null if there is none.
@@ -52,9 +50,11 @@ class FileFinder {
   std::unique_ptr<ElfImage> debug_by_build_id(const std::string& build_id) const;
   std::string cache_entry(const std::string& build_id) const;
   bool runs_recorded_kernel() const;
+  bool may_be_another_build(const std::string& path) const;
 
   SearchPaths paths_;
   const recording::Machine& machine_;
+  std::string recording_path_;
   std::vector<NamedBinary> named_;
 };
 

@@ -11,9 +11,7 @@ namespace temper::symbolize {
 class OpenFiles {
  public:
   OpenFiles(const recording::Recording& recording, const SearchPaths& paths)
-      : recorded_(recording.files()),
-        finder_(paths, recording.machine(), recorded_),
-        slots_(recorded_.size()) {}
+      : recorded_(recording.files()), finder_(paths, recording), slots_(recorded_.size()) {}
 
   const std::vector<recording::RecordedFile>& recorded() const { return recorded_; }
   const FileFinder& finder() const { return finder_; }

@@ -17,7 +17,7 @@ struct SearchPaths {
 // How the search for a recorded file ended.
 enum class FileStatus : u8 {
   Found,
-  Unchecked,   // found, but the recording is from another machine and has no build id for it
+  Unchecked,   // found, but the recording has no build id for it, and is older or from another machine
   OtherBuild,  // only a file with another build id was found, and it is not used
   Missing,
   NotAFile,  // anonymous memory, or an address outside every mapping

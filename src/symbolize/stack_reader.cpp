@@ -121,8 +121,11 @@ CallStack StackReader::read(const Sample& sample, StackSource source) {
     // Where the newest call went says which function the kernel was entered from.
     if (first_user_frame == no_user_frame) addresses_.push_back(sample.branches[0].to);
     for (const recording::BranchEntry& call : sample.branches) addresses_.push_back(call.from);
-  } else if (has_registers && abi_->has_link_register() && first_user_frame != no_user_frame) {
-    add_caller_of_leaf(sample, first_user_frame);
+  } else if (first_user_frame != no_user_frame) {
+    if (has_registers && abi_->has_link_register()) add_caller_of_leaf(sample, first_user_frame);
+    const size_t caller = first_user_frame + 1;
+    is_cut_short |=
+        caller == addresses_.size() || sample.space->locate(addresses_[caller]).file == recording::no_file;
   }
   return {addresses_, is_cut_short};
 }

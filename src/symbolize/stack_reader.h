@@ -19,7 +19,8 @@ StackSource stack_source(const recording::Event& event);
 struct CallStack {
   // Innermost first. A caller's address lies inside its call instruction, so it has the line of the call.
   std::span<const u64> addresses;
-  // Whether DWARF unwinding stopped short of the thread's first function.
+  // With DWARF: unwinding stopped short of the thread's first function. With frame pointers, whose end cannot
+  // be told from a break: they did not even lead to a caller.
   bool is_cut_short = false;
 };
 

@@ -119,7 +119,9 @@ void resolve(OpenFiles& files, bool inline_frames, ResolvedModule& resolved) {
   const bool is_kernel = file.kind == FileKind::Kernel || file.kind == FileKind::KernelModule;
   resolved.module = {file.path,    file.build_id,    is_kernel,
                      found.status, found.other_path, found.other_build_id};
-  if (found.image) {
+  // A stripped vmlinux has less to say than kallsyms.
+  if (found.image &&
+      (!is_kernel || found.image->section(".symtab") != nullptr || files.debug_file(id) != nullptr)) {
     resolve_in_image(files, id, inline_frames, resolved);
   } else if (file.kind == FileKind::Anonymous) {
     for (size_t i = 0; i < resolved.sites.size();) {

@@ -99,6 +99,11 @@ TEST(SpeReport, FunctionsHaveTheSamplesAndLatencyThatPerfGivesThem) {
   }
   EXPECT_GT(ours.size(), 20);
   EXPECT_EQ(ours, theirs);
+
+  // The maker gives each load that misses L1 the data source code that a Neoverse core has for L2.
+  const Json& levels = report["events"][0]["spe"]["loads_by_level"];
+  EXPECT_EQ(levels.size(), 2);
+  EXPECT_GT(levels.at("L1")["samples"], levels.at("L2")["samples"]);
 }
 
 }  // namespace

@@ -60,6 +60,16 @@ TEST_F(Sums, RecursionCountsOnceAndCallersAreChargedForTheCall) {
   EXPECT_THAT(text, HasSubstr("small.so    from middle"));
 }
 
+TEST_F(Sums, FramePointersThatLeadNowhereAreReported) {
+  MadeRecording made = start({.sample_type = PERF_SAMPLE_CALLCHAIN});
+  made.sample(in("inner"), {3, user, in("inner"), after("middle")});
+  EXPECT_EQ(run_temper({"report", made.save(path_)}).err, "");
+  made.sample(in("inner"), {4, user, in("inner"), 0x1234, 0x5678});
+  made.sample(in("inner"), {2, user, in("inner")});
+  EXPECT_THAT(run_temper({"report", made.save(path_)}).err,
+              HasSubstr("2 of 3 call stacks lead to no caller"));
+}
+
 TEST_F(Sums, LbrCallStacksGiveTheCallers) {
   MadeRecording made = start({.sample_type = PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_BRANCH_STACK,
                               .branch_sample_type = PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_CALL_STACK});

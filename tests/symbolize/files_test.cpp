@@ -89,6 +89,14 @@ TEST_F(Files, AnotherBuildIsNotUsedAndBothIdsAreShown) {
   EXPECT_THAT(named.err, AllOf(HasSubstr(id), HasSubstr(other_id)));
 }
 
+TEST_F(Files, OneThatChangedAfterARecordingWithoutIdsIsDoubted) {
+  record(build(binary_), binary_, "");
+  EXPECT_EQ(report_json(recording_)["files"][0]["status"], "found");
+  fs::last_write_time(binary_, fs::last_write_time(recording_) + std::chrono::seconds(1));
+  EXPECT_THAT(run_temper({"report", recording_}).err, HasSubstr("names may be wrong"));
+  EXPECT_EQ(found_name(), "hidden");
+}
+
 TEST_F(Files, APipeOrADamagedFileCostsOnlyItsNames) {
   record(build(binary_), binary_, "");
   const std::string whole = read_file(binary_);
