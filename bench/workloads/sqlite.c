@@ -3,7 +3,6 @@
 #include <stdio.h>
 
 static int print_row(void* unused, int count, char** values, char** names) {
-  (void)unused, (void)names;
   for (int i = 0; i < count; i++) printf("%s%c", values[i] ? values[i] : "NULL", i + 1 < count ? '|' : '\n');
   return 0;
 }
