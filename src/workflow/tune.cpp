@@ -122,6 +122,10 @@ class Tuning {
     const Run run = runner_.run(instrumented_);
     if (!run.ending.succeeded()) explain_failed_training(run);
     if (!fs::is_empty(counts_)) return;
+    if (!run.skipped_target) {
+      throw Error(target_, "none of its code that ran can be moved",
+                  "see the reasons with temper instrument, or choose another --target");
+    }
     throw Error(target_, "the command never ran this file",
                 runner_.mounts()
                     ? "give --target the very file that the command runs"

@@ -99,6 +99,39 @@ INSTANTIATE_TEST_SUITE_P(Linking, Behaviour, testing::ValuesIn(linking), recipe_
 INSTANTIATE_TEST_SUITE_P(Processes, Behaviour, testing::ValuesIn(processes), recipe_name);
 INSTANTIATE_TEST_SUITE_P(X86, Behaviour, testing::ValuesIn(x86_64), recipe_name);
 
+// Code that depends on its own layout, or hides its control flow. The rewriter may leave any of it in place,
+// or refuse the file, but must not break it.
+class Treacherous : public testing::TestWithParam<Recipe> {};
+
+TEST_P(Treacherous, IsRefusedOrUnchanged) {
+  const Subject subject(GetParam());
+  const std::string output = subject.path("rewritten");
+  for (Arguments command :
+       {Arguments{"optimize", "--shuffle", "1"}, Arguments{"instrument", "--counts", subject.counts()}}) {
+    command.insert(command.end(), {"-o", output, subject.original()});
+    const Outcome outcome = run_temper(command);
+    if (outcome.status == 0) {
+      subject.expect_same_behaviour(output);
+    } else {
+      EXPECT_EQ(outcome.status, 1) << outcome.err;
+    }
+  }
+}
+
+const std::vector<Recipe> treacherous = {
+    {"switches.c", clang, "-O2 -mspeculative-load-hardening"},
+    {"calls.c", clang, "-O2 -mspeculative-load-hardening -fno-pie -no-pie -s"},
+    {"calls.c", clang, "-O2 -mretpoline"},
+    {"computed_goto.c", gcc, "-O2 -mindirect-branch=thunk-inline -mfunction-return=thunk"},
+    {"computed_goto.c", gcc, "-O2 -fsplit-stack -fuse-ld=gold"},
+    {"computed_goto.c", gcc, "-O2 -fsplit-stack -fuse-ld=gold -s"},
+    {"calls.c", gcc, "-O2 -fpatchable-function-entry=7,2"},
+    {"switches.c", gcc, "-O2 -mcmodel=large"},
+    {"exceptions.cpp", clang, "-O2 -fbasic-block-sections=all"},
+};
+
+INSTANTIATE_TEST_SUITE_P(Unusual, Treacherous, testing::ValuesIn(treacherous), recipe_name);
+
 // Link-time relocations do nothing at run time, so a linker or a later tool can leave them wrong unnoticed.
 void falsify_link_time_relocations(const std::string& program) {
   std::string bytes = read_file(program);

@@ -259,6 +259,11 @@ TEST_F(Tune, SubstitutesATargetInArgumentsOrOnPathWithNoNamespace) {
   }
 }
 
+TEST_F(Tune, RefusesAProgramWithNothingToMove) {
+  build("-fno-asynchronous-unwind-tables -nostartfiles -Wl,-e,exit_at_once");
+  EXPECT_THAT(fails("tune -- bin/subject plain"), HasSubstr("can be moved"));
+}
+
 TEST_F(Tune, RefusesATargetThatDoesNotRun) {
   EXPECT_THAT(fails("tune --target bin/subject -- true"), HasSubstr("never ran"));
   EXPECT_THAT(fails("tune --no-namespace --target bin/subject -- sh -c 'bin/subject plain'"),

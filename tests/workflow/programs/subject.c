@@ -71,6 +71,9 @@ static void print_coarse_time(void) {
   printf("took %d s\n", is_rewritten() ? 0 : 1 + was_held_up);
 }
 
+// An entry point for a build with no start-up code.
+void exit_at_once(void) { _exit(0); }
+
 int main(int argc, char** argv) {
   const char* mode = argv[1];
   const long run = earlier_runs();
