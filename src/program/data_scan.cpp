@@ -47,7 +47,8 @@ class DataScanner {
     if (!elf_.is_position_independent()) scan_unrelocated_words();
     if (has_foreign_relocations()) scan_.addresses_are_known = false;
     scan_symbols();
-    add(0, elf_.header().e_entry, Kind::Possible);
+    // The program is told its entry point, so that address stays.
+    add(0, elf_.header().e_entry, Kind::Pointer, true);
     std::ranges::stable_sort(scan_.pointers, {}, &CodePointer::slot);
     return std::move(scan_);
   }

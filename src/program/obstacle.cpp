@@ -26,7 +26,7 @@ std::string_view describe(Obstacle obstacle) {
     case HoldsData:
       return "holds data, or is read as data";
     case ReadsOwnAddress:
-      return "reads its own program counter";
+      return "relies on the address of its own code";
     case UnknownDispatch:
       return "has a computed jump whose targets are unknown";
     case UnreachableCode:

@@ -122,6 +122,7 @@ class Recovery {
       const Instruction& instruction = graph_.instructions[id];
       if (instruction.flow == Flow::Next) continue;
       marks_[id + 1] |= Leader;
+      if (instruction.is_call() && grows_split_stack(id)) note(Obstacle::ReadsOwnAddress);
       has_indirect_jump_ |= instruction.flow == Flow::IndirectJump;
       if (instruction.flow == Flow::Jump || instruction.flow == Flow::Branch) mark(instruction.target, 0);
     }
@@ -137,9 +138,33 @@ class Recovery {
     }
   }
 
+  bool follows_returning_call(InstructionId id) const {
+    if (id == 0) return false;
+    const Instruction& before = graph_.instructions[id - 1];
+    return before.is_call() && before.end() == graph_.instructions[id].address &&
+           (before.flow != Flow::Call || program_.call_may_return(before.target));
+  }
+
+  // With -fsplit-stack, __morestack runs the code that follows the return after its call. It is known by the
+  // register, outside the ABI, in which it is given a size.
+  bool grows_split_stack(InstructionId call) {
+    if (call == 0 || call + 1 == graph_.instructions.size() ||
+        graph_.instructions[call + 1].flow != Flow::Return) {
+      return false;
+    }
+    const Conventions& conventions = program_.isa().conventions();
+    return (operations_[call - 1].writes & conventions.scratch & ~conventions.arguments) != 0;
+  }
+
   void note_reference(const Reference& reference) {
     using enum Reference::Kind;
-    const bool is_instruction = graph_.instruction_at(reference.to) != no_id;
+    const InstructionId target = graph_.instruction_at(reference.to);
+    const bool is_instruction = target != no_id;
+    // Speculative load hardening compares each return address with the label after the call.
+    if (!reference.is_transfer() && contains(reference.from) && is_instruction &&
+        follows_returning_call(target)) {
+      note(Obstacle::ReadsOwnAddress);
+    }
     if (reference.is_transfer() || reference.kind == Symbol) {
       if (reference.kind == Call && contains(reference.from)) note(Obstacle::ReadsOwnAddress);
       if (!contains(reference.from)) mark(reference.to, SideEntry);

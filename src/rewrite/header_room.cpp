@@ -55,10 +55,13 @@ HeaderRoom make_header_room(const Program& program, size_t added_headers) {
       if (const auto room = move_sections(program, first.p_vaddr + sizeof(Elf64_Ehdr) + table_size))
         return *room;
     }
-    const u64 step = align_up(sizeof(Elf64_Ehdr) + table_size,
-                              std::max<u64>(first.p_align, program.isa().conventions().page_size));
-    if (!elf.is_position_independent() && first.p_vaddr >= lowest_mappable_address + step)
-      return {.lowered_by = step};
+    const u64 page_size = program.isa().conventions().page_size;
+    for (const u64 unit : {std::max(first.p_align, page_size), page_size}) {
+      const u64 step = align_up(sizeof(Elf64_Ehdr) + table_size, unit);
+      if (!elf.is_position_independent() && first.p_vaddr >= lowest_mappable_address + step) {
+        return {.lowered_by = step};
+      }
+    }
   }
   throw Error(elf.path(), "there is no room for more program headers",
               "link it with the default linker script");

@@ -202,7 +202,9 @@ std::vector<Elf64_Phdr> OutputElf::program_headers() const {
     } else if (header.p_type != PT_GNU_STACK) {
       header.p_offset += room_.lowered_by;
     }
-    if (header.p_type == PT_LOAD) after_last_load = &header - headers.data() + 1;
+    if (header.p_type != PT_LOAD) continue;
+    after_last_load = &header - headers.data() + 1;
+    if (header.p_align > 1 && room_.lowered_by % header.p_align != 0) header.p_align = page_size_;
   }
   headers.insert(headers.begin() + after_last_load, new_segments_.begin(), new_segments_.end());
   return headers;

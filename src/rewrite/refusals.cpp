@@ -41,8 +41,6 @@ void refuse_unsafe_file(const Program& program) {
             "use Go's own profile-guided builds");
   refuse_if(defines(program, "caml_frametable"),
             "it is an OCaml program, whose collector lists every return address", "use it as it is");
-  refuse_if(defines(program, "__morestack"), "it splits its stack, which relies on the code's exact layout",
-            "build it without -fsplit-stack");
   refuse_if(has_appended_data(elf), "data is appended to it, which rewriting would move",
             "rewrite it before the data is appended");
   refuse_if(program.eh_frame().fdes.empty(), "it has no unwind tables, so no function can be moved",
