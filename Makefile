@@ -5,8 +5,9 @@
 #   make lint    check formatting, and run the static checkers
 #   make demo    tune SQLite and print the measured speed-up
 #   make bench   measure the rewriter beside BOLT; WORKLOADS="lua sqlite" chooses the programs
+#   make bench-recordings   measure convert and dump beside perf2bolt and perf; ROWS="stacks" chooses the rows
 
-.PHONY: all test lint demo bench clean configure-tests
+.PHONY: all test lint demo bench bench-recordings clean configure-tests
 .NOTPARALLEL:
 
 CONFIGURE = cmake -S . -B build -G Ninja --log-level=WARNING $(if $(TEMPER_WERROR),-DTEMPER_WERROR=$(TEMPER_WERROR))
@@ -34,6 +35,10 @@ demo: all
 bench: all
 	@scripts/install-packages bench
 	peers=$$(scripts/install-peers) && PATH="$$peers:$$PATH" bench/rewrite $(WORKLOADS)
+
+bench-recordings: all
+	@scripts/install-packages bench workload-arm64
+	peers=$$(scripts/install-peers) && PATH="$$peers:$$PATH" bench/recordings $(ROWS)
 
 clean:
 	rm -rf build

@@ -1,5 +1,6 @@
 """Makes the recordings that the benchmarks read, once each, in one folder."""
 
+import os
 import subprocess
 import sys
 from collections.abc import Callable
@@ -49,8 +50,10 @@ class RecordingInputs:
         """A real `perf record` of a workload, at 20,000 samples a second."""
         binary = self._workload(name)
         perf: Command = ["perf", "record", "--no-buildid-cache", "-e", "cpu-clock:u", "-c", "50000", "-o"]
-        loop: Command = ["sh", "-c", f'for run in $(seq {runs}); do "$@" || exit; done', "sh"]
-        job: Command = ["env", f"INPUTS={TRAINING}", WORKLOADS / "run", name, binary]
+        # perf puts its own folder first on PATH, and the peer's holds programs for another C library.
+        own_path: Command = ["/usr/bin/env", f"PATH={os.environ['PATH']}", f"INPUTS={TRAINING}"]
+        loop: Command = [*own_path, "sh", "-c", f'for run in $(seq {runs}); do "$@" || exit; done', "sh"]
+        job: Command = [WORKLOADS / "run", name, binary]
         return Input(
             binary, self._made(f"timer-{name}-{runs}.data", lambda to: [*perf, to, "--", *loop, *job])
         )

@@ -190,12 +190,16 @@ void RecordWalker::take_event_update(const Record& record) {
 
 void RecordWalker::build_history() {
   const bool has_times = index_.table.has_times();
-  for (Timed& timed : history_records_) {
-    tolerantly([&] { timed.trailer = index_.table.trailer_of(timed.record); });
-    if (has_times) timed.moment = timed.trailer.time > last_moment ? 0 : timed.trailer.time;
+  std::vector<Timed> in_order;
+  for (Timed timed : history_records_) {
+    tolerantly([&] {
+      timed.trailer = index_.table.trailer_of(timed.record);
+      if (has_times) timed.moment = timed.trailer.time > last_moment ? 0 : timed.trailer.time;
+      in_order.push_back(timed);
+    });
   }
-  std::ranges::stable_sort(history_records_, {}, &Timed::moment);
-  for (const Timed& timed : history_records_) {
+  std::ranges::stable_sort(in_order, {}, &Timed::moment);
+  for (const Timed& timed : in_order) {
     tolerantly([&] { index_.history.apply(timed.record, timed.trailer, timed.moment, build_ids_); });
   }
 }
