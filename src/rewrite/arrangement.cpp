@@ -132,8 +132,7 @@ std::vector<BlockId> order_hot_blocks(const Graph& graph, const GraphCounts& cou
     for (const Edge& edge : graph.edges_of(id)) {
       const BlockId to = arranger.destination(edge).block;
       const u64 count = counts.edges[graph.id_of(edge)];
-      if (to != no_id && node_of[to] != no_id && count != 0)
-        weighted.edges.push_back({node_of[id], node_of[to], count});
+      if (to != no_id && node_of[to] != no_id) weighted.edges.push_back({node_of[id], node_of[to], count});
     }
   }
   std::vector<BlockId> order = order_blocks(weighted);
@@ -173,6 +172,33 @@ Arrangement keep_compilers_order(const Program& program, const Graph& graph, std
   return arranger.finish({});
 }
 
+// The hot blocks that are in a loop of hot blocks, or lead to one.
+std::vector<bool> leading_to_hot_loop(const Graph& graph, const GraphCounts& counts) {
+  enum Visit : u8 { Unseen, Open, Closed };
+  std::vector<Visit> visits(graph.blocks.size());
+  std::vector<bool> leads(graph.blocks.size());
+  std::vector<std::pair<BlockId, u32>> path;  // with the next edge of each
+  for (BlockId root = 0; root < graph.blocks.size(); ++root) {
+    if (counts.blocks[root] != 0 && visits[root] == Unseen) path.emplace_back(root, 0);
+    while (!path.empty()) {
+      const auto [id, next] = path.back();
+      visits[id] = next < graph.blocks[id].edge_count ? Open : Closed;
+      if (visits[id] == Closed) {
+        path.pop_back();
+        continue;
+      }
+      const BlockId to = graph.edges_of(id)[next].to;
+      if (to != no_id && counts.blocks[to] != 0 && visits[to] == Unseen) {
+        path.emplace_back(to, 0);
+        continue;
+      }
+      ++path.back().second;
+      if (to != no_id && (visits[to] == Open || leads[to])) leads[id] = true;
+    }
+  }
+  return leads;
+}
+
 }  // namespace
 
 Arrangement arrange_by_profile(const Program& program, const Graph& graph, const GraphCounts& counts) {
@@ -189,12 +215,12 @@ Arrangement arrange_by_profile(const Program& program, const Graph& graph, const
   }
   for (const BlockId id : order_hot_blocks(graph, counts, arranger, std::move(hot))) arranger.place(Hot, id);
 
-  // A cold block that only leads out of the function stays behind.
-  std::vector<bool> leads_to_hot = is_hot;
-  mark_ancestors(graph, leads_to_hot);
+  // Other cold blocks stay behind: the call that reaches one finishes in the old code, and soon.
+  std::vector<bool> leads_to_loop = leading_to_hot_loop(graph, counts);
+  mark_ancestors(graph, leads_to_loop);
   const std::vector<bool> is_patched = arranger.patched_blocks();
   for (BlockId id = 0; id < graph.blocks.size(); ++id) {
-    if (!is_hot[id] && arranger.is_needed(id) && (leads_to_hot[id] || is_patched[id]))
+    if (!is_hot[id] && arranger.is_needed(id) && (leads_to_loop[id] || is_patched[id]))
       arranger.place(Cold, id);
   }
   return arranger.finish(counts.edges);

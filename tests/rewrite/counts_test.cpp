@@ -151,15 +151,18 @@ struct Callgrind {
   std::map<std::string, u64> instructions;
 };
 
-// Leaves out .cold parts, a jump to which is a call to callgrind.
-Calls between_hot_functions(Calls calls) {
-  std::erase_if(calls, [](const auto& entry) {
-    const auto is_hot = [](const std::string& name) {
-      return (name.starts_with("hot_") || name == "main" || name == "note") && !name.ends_with(".cold");
-    };
-    return !is_hot(entry.first.first) || !is_hot(entry.first.second);
-  });
-  return calls;
+// To callgrind a jump to a .cold part is a call, and one back from it is not a return.
+Calls between_hot_functions(const Calls& calls) {
+  const auto is_hot = [](const std::string& name) {
+    return (name.starts_with("hot_") || name == "main" || name == "note") && !name.ends_with(".cold");
+  };
+  Calls chosen;
+  for (const auto& [ends, count] : calls) {
+    const std::string caller = ends.first.substr(0, ends.first.find(".cold"));
+    const bool leaves_own_part = caller != ends.first && caller == ends.second;
+    if (is_hot(caller) && is_hot(ends.second) && !leaves_own_part) chosen[{caller, ends.second}] += count;
+  }
+  return chosen;
 }
 
 class BesideCallgrind : public testing::TestWithParam<Recipe> {};
