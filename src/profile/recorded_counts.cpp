@@ -27,8 +27,8 @@ struct TraceKey {
   auto operator<=>(const TraceKey&) const = default;
 
   template <typename State>
-  friend State AbslHashValue(State state,
-                             const TraceKey& key) {  // NOLINT(readability-identifier-naming): Abseil's
+  // NOLINTNEXTLINE(readability-identifier-naming): Abseil's
+  friend State AbslHashValue(State state, const TraceKey& key) {
     return State::combine(std::move(state), key.run, key.outcome);
   }
 

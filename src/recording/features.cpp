@@ -126,7 +126,7 @@ void read_build_id(const Record& record, BuildIds& build_ids) {
   std::string_view path = padded_text(cursor.take(cursor.remaining()));
   const bool in_kernel = (record.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
   if (in_kernel && !path.starts_with('[') && path.find(".ko") == std::string_view::npos) path = kernel_name;
-  build_ids[std::string(path)] = absl::BytesToHexString({as_text(id).data(), id.size()});
+  build_ids[std::string(path)] = absl::BytesToHexString(std::string(as_text(id)));
 }
 
 }  // namespace temper::recording

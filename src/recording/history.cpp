@@ -81,7 +81,7 @@ void History::apply_mmap(const Record& record, Moment moment, const BuildIds& bu
 
 FileId History::add_file(std::string_view name, Bytes build_id, bool in_kernel, const BuildIds& build_ids) {
   std::string path(path_of(name));
-  std::string id = absl::BytesToHexString({as_text(build_id).data(), build_id.size()});
+  std::string id = absl::BytesToHexString(std::string(as_text(build_id)));
   if (id.empty()) {
     auto listed = build_ids.find(std::string(name));
     if (listed == build_ids.end()) listed = build_ids.find(path);

@@ -65,9 +65,9 @@ struct Visited {
 template <typename Consumer, typename... Arguments>
 Visited<Consumer> visit_samples(const Recording& recording, const Arguments&... arguments) {
   Visited<Consumer> visited;
-  std::vector<SampleConsumer*> consumers;
-  for (size_t i = 0; i < thread_count(); ++i) {
-    consumers.push_back(visited.consumers.emplace_back(std::make_unique<Consumer>(arguments...)).get());
+  std::vector<SampleConsumer*> consumers(thread_count());
+  for (SampleConsumer*& consumer : consumers) {
+    consumer = visited.consumers.emplace_back(std::make_unique<Consumer>(arguments...)).get();
   }
   visited.tally = recording.visit(consumers);
   return visited;
