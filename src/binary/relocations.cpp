@@ -31,6 +31,30 @@ RelocationKind x86_64_kind(u32 type) {
   }
 }
 
+RelocationKind aarch64_kind(u32 type) {
+  using enum RelocationKind;
+  // Each of these holds 16 bits of an absolute address.
+  if (type >= R_AARCH64_MOVW_UABS_G0 && type <= R_AARCH64_MOVW_SABS_G2) return Absolute32;
+  switch (type) {
+    case R_AARCH64_RELATIVE:
+      return LoadBias;
+    case R_AARCH64_IRELATIVE:
+      return Resolver;
+    case R_AARCH64_GLOB_DAT:
+    case R_AARCH64_JUMP_SLOT:
+      return SymbolSlot;
+    case R_AARCH64_ABS64:
+      return Absolute64;
+    case R_AARCH64_ABS32:
+      return Absolute32;
+    case R_AARCH64_PREL32:
+    case R_AARCH64_PREL64:
+      return Relative;
+    default:
+      return Other;
+  }
+}
+
 // An even word is a place. An odd one is a bitmap of the 63 slots that follow those already covered.
 void visit_packed(const ElfFile& elf, const Section& section, Visit visit) {
   const auto visit_place = [&](u64 place) {
@@ -53,6 +77,7 @@ void visit_packed(const ElfFile& elf, const Section& section, Visit visit) {
 }  // namespace
 
 RelocationKind relocation_kind(u16 machine, u32 type) {
+  if (machine == EM_AARCH64) return aarch64_kind(type);
   return machine == EM_X86_64 ? x86_64_kind(type) : RelocationKind::Other;
 }
 

@@ -32,6 +32,23 @@ void Assembler::align(u32 alignment, u32 most_padding) {
   drafts_[current_].flexibles.push_back({here().position, 0, always, alignment, most_padding, {}});
 }
 
+void Assembler::guard_against_erratum() {
+  drafts_[current_].guards.push_back(here().flexibles_before);
+  align(1, 0);
+}
+
+// A branch between the fixed bytes can only break a dangerous sequence, so it is safe to overlook.
+void Assembler::arm_guards(Draft& draft) const {
+  constexpr u32 unit = 16;
+  for (const u32 index : draft.guards) {
+    Flexible& guard = draft.flexibles[index];
+    guard.most_padding = isa_.erratum_padding(draft.fixed.bytes.bytes().subspan(guard.position));
+    if (guard.most_padding == 0) continue;
+    guard.alignment = unit;
+    draft.fixed.alignment = std::max(draft.fixed.alignment, unit);
+  }
+}
+
 void Assembler::copy_of(u64 origin) {
   drafts_[current_].spans.emplace_back(here(), Span{0, 0, true, origin});
 }
@@ -125,6 +142,7 @@ std::vector<Span> Assembler::final_spans(const Draft& draft, u32 size) {
 Assembly Assembler::finish() {
   Assembly assembly;
   for (u32 chunk = 0; chunk < drafts_.size(); ++chunk) {
+    arm_guards(drafts_[chunk]);
     relax(chunk);
     assembly.chunks.push_back(encode(chunk));
     assembly.spans.push_back(final_spans(drafts_[chunk], assembly.chunks.back().bytes.size()));

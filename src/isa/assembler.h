@@ -64,6 +64,8 @@ class Assembler {
   void jump(Target target) { branch(always, target); }
   // Pads with no-ops, unless that would take more than `most_padding` bytes.
   void align(u32 alignment, u32 most_padding);
+  // Pads here if the code that comes to follow would otherwise risk a processor's erratum.
+  void guard_against_erratum();
 
   void copy_of(u64 origin);
   void stand_for(u64 origin);
@@ -88,6 +90,7 @@ class Assembler {
   struct Draft {
     Chunk fixed;
     std::vector<Flexible> flexibles;
+    std::vector<u32> guards;  // among the flexibles
     std::vector<u32> growth;  // [i]: the total size of the first i flexibles
     std::vector<std::pair<Mark, Span>> spans;
 
@@ -100,6 +103,7 @@ class Assembler {
 
   Mark here() const;
   const LabelMark* local_label(u32 chunk, Target target) const;
+  void arm_guards(Draft& draft) const;
   void relax(u32 chunk);
   Chunk encode(u32 chunk) const;
   static std::vector<Span> final_spans(const Draft& draft, u32 size);

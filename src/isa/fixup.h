@@ -27,7 +27,19 @@ struct Target {
 
 enum class RuntimeRoutine : u8 { CheckThread, CountTarget, Start };
 
-enum class FixupKind : u8 { Absolute32, Absolute64, Relative8, Relative32 };
+enum class FixupKind : u8 {
+  Absolute32,
+  Absolute64,
+  Relative8,
+  Relative32,
+  // Fields of an AArch64 instruction, with their number of bits.
+  Branch14,
+  Branch19,
+  Branch26,
+  Page21,
+  PageOffset12,
+  PageOffset9,  // in units of eight bytes
+};
 
 // The field at `offset` is to hold the target's address plus `addend`, less its own if it is relative.
 struct Fixup {

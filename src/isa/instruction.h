@@ -12,6 +12,8 @@ enum class Use : u8 {
   Address,       // computes it from the program counter
   Access,        // loads or stores there, relative to the program counter
   Displacement,  // adds it to registers, so it may be an absolute address
+  Page,          // computes this page from the program counter; other instructions add the rest
+  AddressPart,   // is one of the instructions that together compute it
 };
 
 // What scanning and copying need to know of an instruction.
@@ -22,15 +24,22 @@ struct Instruction {
   u8 size = 0;
   Flow flow = Flow::Next;
   Use use = Use::None;
-  u8 target_field = 0;    // where in the instruction `target` is encoded
+  u8 target_field = 0;    // where in the instruction `target` is encoded, or as which FixupKind
   u8 constant_field = 0;  // likewise; 0 if there is no constant
   bool is_nop : 1 = false;
   bool is_landing_marker : 1 = false;  // must come first at the target of an indirect transfer
   bool is_unmovable : 1 = false;
   bool uses_counter_base : 1 = false;  // uses the register through which instrumentation finds its counters
-  // These two cover only the flags that a counter's increment destroys.
+  // These two cover only what a counter's increment destroys: some flags, or on AArch64 two registers.
   bool reads_flags : 1 = false;
   bool replaces_flags : 1 = false;
+  bool is_data : 1 = false;               // no instruction is encoded so
+  bool implies_call_marker : 1 = false;   // does something else, and serves as the landing marker for calls
+  bool has_short_reach : 1 = false;       // cannot be pointed at the new code where it stands
+  bool changes_when_moved : 1 = false;    // is copied by Isa::write_moved
+  bool tests_unsigned_order : 1 = false;  // a branch that could be a table's bounds check
+  bool opens_exclusive : 1 = false;
+  bool closes_exclusive : 1 = false;
 
   u64 end() const { return address + size; }
   bool is_call() const { return flow == Flow::Call || flow == Flow::IndirectCall; }
@@ -55,6 +64,7 @@ struct Operation {
     Other,
     Arithmetic,  // an addition or subtraction that Compute cannot describe
     Compute,     // data = base + index * scale + offset
+    Compare,     // base with offset; data, if any, is their difference
     SignExtend,  // data = the low `width` bytes of base
     Load,        // data = memory[base + index * scale + offset]
     Store,       // the reverse; data is no_register if it is not a whole register that is stored
@@ -67,6 +77,7 @@ struct Operation {
   Register index = no_register;
   u8 scale = 1;
   u8 width = 8;
+  u8 index_width = 8;  // of a Compute, which extends the index as `is_signed` says
   bool is_signed = false;
   bool reads_memory = false;
   bool writes_memory = false;
@@ -88,7 +99,12 @@ struct Conventions {
   RegisterSet scratch;    // usable by added code wherever they are dead
   u32 shortest_instruction;
   u32 function_alignment;
-  u32 page_size;  // the largest that a kernel may use
+  u32 page_size;                     // the largest that a kernel may use
+  RegisterSet veneer_registers = 0;  // any call may destroy these on its way
+  u64 jump_reach = u64{1} << 31;
+  u32 veneer_size = 0;  // 0 if there are no veneers, since a jump reaches as far as an address does
+  // Jump tables have narrow, scaled entries, so a copy replaces the whole dispatch and not only its load.
+  bool has_compact_tables = false;
 };
 
 }  // namespace temper

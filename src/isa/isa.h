@@ -20,7 +20,16 @@ struct TableRedirect {
   Register anchor;  // if there is one, it is added to the entry
 };
 
-// All that differs between instruction sets. `bytes` start at the instruction in question.
+// Replaces a load from a jump table, and all that follows from it, with a look-up by the same index in a
+// private table of 32-bit distances from `first_entry`.
+struct TableLookup {
+  Target first_entry;  // the one for index 0
+  Register into;
+  Register helper;  // destroyed; differs from the index and from `into`
+};
+
+// All that differs between instruction sets. `bytes` start at the instruction in question. A method with a
+// body here is needed only where a convention, or a mark on an Instruction, asks for it.
 class Isa {
  public:
   // Null if Temper does not know the ELF machine.
@@ -35,6 +44,8 @@ class Isa {
   virtual Condition condition(Bytes bytes, const Instruction& branch, bool inverted) const = 0;
   // Visits every address that the bytes might compute, wherever their instructions really start.
   virtual void guess_addresses(Bytes bytes, u64 address, absl::FunctionRef<void(u64)> visit) const = 0;
+  // Whether `bytes`, at the jump's target, are one instruction that a linker took from there and a jump back.
+  virtual bool is_erratum_veneer(Bytes /*bytes*/, const Instruction& /*jump*/) const { return false; }
 
   // `distance` is from the start of the branch.
   virtual u32 branch_size(Condition condition, i64 distance) const = 0;
@@ -42,13 +53,24 @@ class Isa {
   virtual void write_branch(Chunk& out, Condition condition, u32 size, Target target) const = 0;
   virtual void write_nops(ByteBuffer& out, u32 size) const = 0;
   virtual u8 trap_byte() const = 0;
+  virtual void write_call_marker(ByteBuffer& /*out*/) const {}
+  // A jump of any reach, for use where a function is entered.
+  virtual void write_veneer(Chunk& /*out*/, Target /*target*/, bool /*may_need_marker*/) const {}
+  // The most bytes that may have to be skipped so that `code` is not near the end of a 16-byte unit.
+  virtual u32 erratum_padding(Bytes /*code*/) const { return 0; }
 
   // The fixup that points the instruction's target, or its constant, somewhere else. Its offset counts from
   // the start of the instruction.
   virtual Fixup retarget(const Instruction& instruction, Target target) const = 0;
-  virtual Fixup replace_constant(const Instruction& instruction, Target target) const = 0;
+  virtual Fixup replace_constant(const Instruction& instruction, Target target) const {
+    return retarget(instruction, target);
+  }
+  virtual void write_moved(Assembler& /*code*/, Bytes /*bytes*/, const Instruction& /*instruction*/,
+                           Target /*target*/) const {}
 
-  virtual void redirect_load(Assembler& code, Bytes bytes, const TableRedirect& redirect) const = 0;
+  // The first is for plain tables, and the second for compact ones.
+  virtual void redirect_load(Assembler& /*code*/, Bytes /*bytes*/, const TableRedirect& /*redirect*/) const {}
+  virtual void look_up(Assembler& /*code*/, Bytes /*bytes*/, const TableLookup& /*lookup*/) const {}
   // A jump like the indirect one in `bytes`, but through `reg`.
   virtual void jump_through(Assembler& code, Bytes bytes, Register reg) const = 0;
 

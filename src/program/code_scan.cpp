@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/parallel.h"
+#include "program/page_uses.h"
 
 namespace temper {
 namespace {
@@ -46,6 +47,7 @@ class Scanner {
         functions_(functions),
         found_(found),
         has_absolute_addresses_(!elf.is_position_independent()),
+        has_fixed_width_(isa.conventions().shortest_instruction > 1),
         offset_table_(elf.dynamic_value(DT_PLTGOT).value_or(0)) {}
 
   void scan(std::span<const Stretch> stretches) {
@@ -56,6 +58,7 @@ class Scanner {
   // What is learnt about other functions is set once the parallel part is over.
   std::vector<u64> flag_returning_callees;
   std::vector<u64> after_unknown_bytes;
+  std::vector<Annotation> annotations;
   bool uses_counter_base = false;
 
  private:
@@ -64,12 +67,65 @@ class Scanner {
     const bool decoded = isa_.decode(stretch.bytes, stretch.address, instructions_) == stretch.bytes.size();
     if (stretch.function == no_id && note_padding(stretch, decoded)) return;
     frozen_ = stretch.function == no_id || !decoded || functions_[stretch.function].fde == no_id;
+    if (has_fixed_width_ && !frozen_) look_closer(stretch);
     for (const Instruction& instruction : instructions_) {
-      if (instruction.target != 0 || instruction.constant != 0) note_references(stretch, instruction);
+      if (instruction.target != 0 || instruction.constant != 0 || instruction.use == Use::Page)
+        note_references(stretch, instruction);
     }
     if (frozen_)
       isa_.guess_addresses(stretch.bytes, stretch.address, [&](u64 to) { add(0, to, Kind::Possible); });
     if (stretch.function != no_id) describe(functions_[stretch.function], decoded);
+  }
+
+  // Where nearly any word decodes, data shows itself only in other ways, and must not be taken for a call.
+  void look_closer(const Stretch& stretch) {
+    Function& function = functions_[stretch.function];
+    for (const Instruction& instruction : instructions_) {
+      if (instruction.is_data || (instruction.use == Use::Access && function.contains(instruction.target))) {
+        function.obstacle = Obstacle::HoldsData;
+      }
+      if (instruction.flow == Flow::Jump && leads_to_erratum_veneer(instruction)) {
+        annotations.push_back({instruction.address, instruction.target, Annotation::Kind::ErratumVeneer});
+      }
+    }
+    frozen_ = function.obstacle == Obstacle::HoldsData;
+  }
+
+  bool leads_to_erratum_veneer(const Instruction& jump) const {
+    const FunctionId id = functions_.containing(jump.target);
+    return (id == no_id || functions_[id].fde == no_id) &&
+           isa_.is_erratum_veneer(elf_.bytes_from(jump.target), jump);
+  }
+
+  void note_page(const Stretch& stretch, const Instruction& origin) {
+    const FunctionId first = functions_.first_ending_after(origin.target);
+    const auto is_in_page = [&](FunctionId id) {
+      return id < functions_.size() && functions_[id].address < origin.target + address_page_size;
+    };
+    const PageUses uses = find_page_uses(isa_, stretch.bytes, instructions_, &origin - instructions_.data(),
+                                         is_in_page(first) ? PageSearch::EveryUse : PageSearch::FirstUse);
+    const auto is_like_first = [&](const PageUse& use) { return use.address == uses.found[0].address; };
+    const bool is_resolved =
+        uses.are_all && !uses.found.empty() && std::ranges::all_of(uses.found, is_like_first);
+    for (const PageUse& use : uses.found) {
+      if (use.is_access) {
+        add(instructions_[use.instruction].address, use.address, Kind::Access);
+      } else {
+        add_address_part(instructions_[use.instruction], use.address, is_resolved);
+      }
+    }
+    if (is_resolved) return add_address_part(origin, uses.found[0].address, !origin.has_short_reach);
+    for (FunctionId id = first; is_in_page(id); ++id) {
+      if (functions_[id].address >= origin.target)
+        add(origin.address, functions_[id].address, Kind::Possible);
+    }
+  }
+
+  void add_address_part(const Instruction& part, u64 address, bool can_change) {
+    add(part.address, address, Kind::Address, !can_change);
+    if (can_change && functions_.starting_at(address) != no_id) {
+      annotations.push_back({part.address, address, Annotation::Kind::AddressPart});
+    }
   }
 
   bool note_padding(const Stretch& gap, bool decoded) {
@@ -81,10 +137,10 @@ class Scanner {
     return is_padding;
   }
 
-  void add(u64 from, u64 to, Kind kind) {
+  void add(u64 from, u64 to, Kind kind, bool is_frozen = false) {
     if (to < elf_.image_start() || to >= elf_.image_end()) return;
     if (elf_.is_code(to)) {
-      found_.to_code.push_back({from, to, kind, frozen_});
+      found_.to_code.push_back({from, to, kind, frozen_ || is_frozen});
     } else if (kind != Kind::Possible || has_absolute_addresses_) {
       found_.to_data.push_back(to);
     }
@@ -98,7 +154,9 @@ class Scanner {
       if (leaves) add(from, instruction.target, instruction.flow == Flow::Jump ? Kind::Jump : Kind::Branch);
       return;
     }
-    if (instruction.use == Use::Address) add(from, instruction.target, Kind::Address);
+    if (instruction.use == Use::Page) return note_page(stretch, instruction);
+    if (instruction.use == Use::Address)
+      add(from, instruction.target, Kind::Address, instruction.has_short_reach);
     if (instruction.use == Use::Access) add(from, instruction.target, Kind::Access);
     if (has_absolute_addresses_) {
       if (instruction.use == Use::Displacement) add(from, instruction.target, Kind::Possible);
@@ -150,6 +208,7 @@ class Scanner {
   Functions& functions_;
   FoundReferences& found_;
   const bool has_absolute_addresses_;
+  const bool has_fixed_width_;
   const u64 offset_table_;
   bool frozen_ = false;
   std::vector<Instruction> instructions_;
@@ -179,6 +238,7 @@ CodeScan scan_code(const ElfFile& elf, const Isa& isa, Functions& functions) {
   for (FoundReferences& found : scan.batches) scanners.emplace_back(elf, isa, functions, found);
   parallel_for(batches.size(), [&](size_t i) { scanners[i].scan(batches[i]); });
   for (const Scanner& scanner : scanners) {
+    scan.annotations.insert(scan.annotations.end(), scanner.annotations.begin(), scanner.annotations.end());
     scan.uses_counter_base |= scanner.uses_counter_base;
     for (const u64 callee : scanner.flag_returning_callees) {
       if (const FunctionId id = functions.containing(callee); id != no_id) functions[id].shares_flags = true;
@@ -189,6 +249,7 @@ CodeScan scan_code(const ElfFile& elf, const Isa& isa, Functions& functions) {
         functions[id].keeps_address = true;
     }
   }
+  std::ranges::stable_sort(scan.annotations, {}, &Annotation::address);
   return scan;
 }
 

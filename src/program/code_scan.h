@@ -8,6 +8,7 @@ namespace temper {
 
 struct CodeScan {
   std::vector<FoundReferences> batches;
+  std::vector<Annotation> annotations;  // by address
   bool uses_counter_base = false;
 };
 

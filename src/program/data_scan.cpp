@@ -34,6 +34,9 @@ bool is_unwind_data(const Section& section) {
   return section.name.starts_with(".eh_frame") || section.name.starts_with(".gcc_except_table");
 }
 
+// Arm's mapping symbols tell where data starts among code.
+bool marks_data(std::string_view name) { return name == "$d" || name.starts_with("$d."); }
+
 class DataScanner {
  public:
   DataScanner(const ElfFile& elf, Functions& functions) : elf_(elf), functions_(functions) {}
@@ -163,10 +166,15 @@ class DataScanner {
       if (symbol.st_shndx == SHN_UNDEF || ELF64_ST_TYPE(symbol.st_info) == STT_TLS) continue;
       add(0, symbol.st_value, Kind::Symbol, !is_function_symbol(symbol));
     }
-    for (const Elf64_Sym& symbol : elf_.symbols(SHT_SYMTAB).entries) {
+    const SymbolTable symbols = elf_.symbols(SHT_SYMTAB);
+    for (const Elf64_Sym& symbol : symbols.entries) {
       const u8 type = ELF64_ST_TYPE(symbol.st_info);
       if (symbol.st_shndx == SHN_UNDEF || symbol.st_shndx >= SHN_LORESERVE) continue;
       if (type == STT_OBJECT) add(0, symbol.st_value, Kind::Access);
+      if (type == STT_NOTYPE && elf_.is_code(symbol.st_value) && marks_data(symbols.name(symbol))) {
+        const FunctionId id = functions_.containing(symbol.st_value);
+        if (id != no_id) functions_[id].obstacle = Obstacle::HoldsData;
+      }
       // A bare label at an entry may mark the bound of a range.
       const bool is_label = type == STT_NOTYPE && ELF64_ST_BIND(symbol.st_info) != STB_LOCAL;
       const bool is_further_entry =

@@ -7,7 +7,11 @@ namespace temper {
 u64 JumpTable::target_at(const Program& program, u64 slot) const {
   if (entry_size == sizeof(u64)) return program.code_pointer_at(slot);
   const Bytes bytes = program.elf().bytes_from(slot);
-  return bytes.size() < entry_size ? 0 : base + load<i32>(bytes.data());
+  if (bytes.size() < entry_size) return 0;
+  const i64 entry = entry_size == 4   ? load<i32>(bytes.data())
+                    : entry_size == 2 ? load<i16>(bytes.data())
+                                      : load<i8>(bytes.data());
+  return base + unit * (is_signed ? entry : entry & ((i64{1} << 8 * entry_size) - 1));
 }
 
 const Edge* Graph::edge(BlockId id, Edge::Kind kind) const {

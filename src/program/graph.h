@@ -37,17 +37,23 @@ struct Block {
   // Another function jumps here, or a symbol names it.
   bool is_side_entry = false;
   bool is_reachable = false;
+  // It has to follow the block before it, with nothing in between.
+  bool is_inside_exclusive_pair = false;
 };
 
 struct JumpTable {
   u64 address;
-  u8 entry_size;  // 8: the entries are pointers; otherwise they are signed distances from `base`
+  u8 entry_size;  // 8: the entries are pointers; otherwise they are distances from `base`
   u64 base;
   // The entries that the dispatch is believed to use end here.
   u64 end = 0;
   // Generous bounds: a private copy that is too short would crash.
   u64 copy_start = 0;
   u64 copy_end = 0;
+  bool is_signed = true;
+  u8 unit = 1;  // of the distances, in bytes
+  // How many entries the code's own bounds check allows; 0 if none was seen.
+  u32 checked_length = 0;
 
   u64 target_at(const Program& program, u64 slot) const;
 };
@@ -64,6 +70,9 @@ struct Dispatch {
   // Holds `anchor_value` at the load. A position-independent table of pointers becomes distances from it.
   Register anchor = no_register;
   u64 anchor_value = 0;
+  // Set if the copy has a TableLookup, which makes the `replaced` instructions needless.
+  Register helper = no_register;
+  absl::InlinedVector<InstructionId, 6> replaced;
 };
 
 // A function with its cold parts. Instructions and blocks are in address order.

@@ -15,6 +15,22 @@ bool is_plausible(const Program& program, const Graph& graph, u64 target) {
          });
 }
 
+// Almost any byte is a plausible entry of a narrow table, so a run of them says little.
+constexpr u64 most_doubtful_narrow_entries = 256;
+constexpr int longest_bounds_check = 12;
+
+// The one instruction from which control comes to `id`, or no_id.
+InstructionId sole_predecessor(const Graph& graph, InstructionId id) {
+  const BlockId block = graph.block_at(graph.instructions[id].address);
+  if (block == no_id || !graph.blocks[block].is_target) return id - 1;
+  InstructionId found = no_id;
+  for (BlockId source = 0; source < graph.blocks.size(); ++source) {
+    if (std::ranges::count(graph.edges_of(source), block, &Edge::to) == 0) continue;
+    if (std::exchange(found, graph.last_id(source)) != no_id) return no_id;
+  }
+  return found;
+}
+
 class RedirectionPlanner {
  public:
   RedirectionPlanner(const Program& program, const Graph& graph, Operations& operations)
@@ -24,6 +40,7 @@ class RedirectionPlanner {
         conventions_(program.isa().conventions()) {}
 
   void plan(Dispatch& dispatch) {
+    if (conventions_.has_compact_tables) return plan_look_up(dispatch);
     const JumpTable& table = dispatch.table;
     const bool holds_pointers = table.entry_size == sizeof(u64);
     const bool needs_anchor = holds_pointers && program_.elf().is_position_independent();
@@ -48,6 +65,62 @@ class RedirectionPlanner {
   }
 
  private:
+  void plan_look_up(Dispatch& dispatch) {
+    const Operation& load = operations_[dispatch.load];
+    const BlockId block = graph_.block_containing(graph_.instructions[dispatch.jump].address);
+    const InstructionId first = graph_.blocks[block].first_instruction;
+    if (dispatch.load < first || dispatch.load > dispatch.jump || load.base != dispatch.anchor ||
+        load.index == no_register || load.scale != load.width || has_imported_entry(dispatch.table)) {
+      return;
+    }
+    RegisterSet needed = live_after(graph_, live_in(), block) & ~temporaries_of(dispatch);
+    RegisterSet busy = needed;  // somewhere between the load and the jump
+    RegisterSet candidates = conventions_.scratch;
+    for (InstructionId id = dispatch.jump; id-- > dispatch.load;) {
+      const Operation& operation = operations_[id];
+      if (drop_if_needless(dispatch, id, needed)) {
+        candidates |= operation.writes;
+      } else {
+        busy |= operation.reads | operation.writes;
+      }
+    }
+    // The index's register suits the result, since it cannot be the helper.
+    const RegisterSet results = candidates & ~busy;
+    const Register result = (results & set_of(load.index)) != 0 ? load.index : pick(results);
+    const Register helper = pick(candidates & ~needed & ~set_of(load.index) & ~set_of(result));
+    if (result == no_register || helper == no_register) return dispatch.replaced.clear();
+    needed |= set_of(load.index);
+    for (InstructionId id = dispatch.load; id-- > first;) drop_if_needless(dispatch, id, needed);
+    dispatch.scratch = result;
+    dispatch.helper = helper;
+    dispatch.is_redirected = true;
+  }
+
+  static Register pick(RegisterSet set) { return set == 0 ? no_register : std::countr_zero(set); }
+
+  // GCC's dispatch is four instructions in a row, with its base just after them, and leaves nothing of use.
+  RegisterSet temporaries_of(const Dispatch& dispatch) {
+    if (dispatch.load + 3 != dispatch.jump || dispatch.table.unit == 1 ||
+        dispatch.table.base != graph_.instructions[dispatch.jump].end() ||
+        graph_.instructions[dispatch.load + 1].use != Use::Address) {
+      return 0;
+    }
+    return operations_[dispatch.load].writes | operations_[dispatch.load + 1].writes;
+  }
+
+  // Steps `needed` back over the instruction, unless it does nothing but set a register that is not needed.
+  bool drop_if_needless(Dispatch& dispatch, InstructionId id, RegisterSet& needed) {
+    const Operation& operation = operations_[id];
+    const bool is_pure = id == dispatch.load || operation.kind == Operation::Kind::Compute ||
+                         operation.kind == Operation::Kind::SignExtend;
+    // The unwinder reads these unseen.
+    const RegisterSet frame = set_of(conventions_.stack_pointer) | set_of(conventions_.frame_pointer);
+    const bool is_needless = is_pure && (operation.writes & (needed | frame)) == 0;
+    if (is_needless) dispatch.replaced.push_back(id);
+    if (!is_needless) needed = (needed & ~operation.writes) | operation.reads;
+    return is_needless;
+  }
+
   bool has_imported_entry(const JumpTable& table) const {
     for (u64 slot = table.copy_start; slot < table.copy_end; slot += table.entry_size) {
       if (program_.data().imports.contains(slot)) return true;
@@ -84,7 +157,7 @@ class RedirectionPlanner {
   // A caller that the compiler saw together with this function can keep a value in any register that the
   // function does not destroy.
   RegisterSet kept_for_caller() {
-    RegisterSet destroyed = 0;
+    RegisterSet destroyed = conventions_.veneer_registers;
     for (InstructionId id = 0; id < graph_.instructions.size(); ++id) {
       destroyed |=
           operations_[id].writes | (calls_unknown_code(graph_.instructions[id]) ? ~RegisterSet{0} : 0);
@@ -138,6 +211,24 @@ class RedirectionPlanner {
 
 }  // namespace
 
+u32 find_checked_length(const Graph& graph, Operations& operations, const Dispatch& dispatch) {
+  RegisterSet copies = set_of(operations[dispatch.load].index);
+  bool has_branched = false;
+  InstructionId id = dispatch.load;
+  for (int step = 0; step < longest_bounds_check && (id = sole_predecessor(graph, id)) != no_id; ++step) {
+    const Operation& operation = operations[id];
+    if (operation.kind == Operation::Kind::Compare && has_branched) {
+      const bool is_of_index = (copies & ~operation.writes & set_of(operation.base)) != 0;
+      return is_of_index ? 1 - operation.offset : 0;
+    }
+    if (graph.instructions[id].is_call()) return 0;
+    has_branched |= graph.instructions[id].tests_unsigned_order;
+    const bool is_move = operation.kind == Operation::Kind::Other && !operation.reads_memory;
+    if ((operation.writes & copies) != 0) copies = is_move ? set_of(operation.base) : 0;
+  }
+  return 0;
+}
+
 std::vector<u64> measure_table(const Program& program, const Graph& graph, JumpTable& table,
                                TableExtent extent) {
   const Section* section = program.elf().section_at(table.address);
@@ -147,15 +238,25 @@ std::vector<u64> measure_table(const Program& program, const Graph& graph, JumpT
     return section->contains(slot) && is_plausible(program, graph, table.target_at(program, slot));
   };
   // The compiler may have folded an offset of the index into the address, so entries can lie before it.
-  for (table.copy_start = table.address; plausible_at(table.copy_start - step);) table.copy_start -= step;
-  const u64 limit = program.next_referenced_data(table.address, section->end());
+  // It never does with scaled entries.
+  table.copy_start = table.address;
+  while (table.unit == 1 && plausible_at(table.copy_start - step)) table.copy_start -= step;
+  const u64 checked_end = std::min(table.address + table.checked_length * step, section->end());
+  const u64 limit =
+      program.next_referenced_data(std::max(table.address + 1, checked_end) - 1, section->end());
   table.end = table.copy_end = table.address;
   for (u64 slot = table.address; slot < limit; slot += step) {
     if (plausible_at(slot)) table.end = slot + step;
     if (program.elf().is_code(table.target_at(program, slot))) table.copy_end = slot + step;
   }
   table.copy_end = std::max(table.copy_end, table.end);
-  while (plausible_at(table.copy_end)) table.copy_end += step;
+  if (step >= sizeof(u32)) {
+    while (plausible_at(table.copy_end)) table.copy_end += step;
+  } else if (table.checked_length == 0) {
+    const u64 last = table.copy_end + most_doubtful_narrow_entries * step;
+    while (table.copy_end < last && plausible_at(table.copy_end)) table.copy_end += step;
+  }
+  if (table.checked_length != 0) table.end = std::min(table.end, checked_end);
 
   const bool is_generous = extent == TableExtent::WhilePlausible;
   std::vector<u64> targets;

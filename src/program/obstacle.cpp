@@ -35,6 +35,10 @@ std::string_view describe(Obstacle obstacle) {
       return "has an address inside it that is used for something other than a jump";
     case PatchedAtRunTime:
       return "may be patched or restarted at run time";
+    case ScatteredExclusivePair:
+      return "has an exclusive load and store that are not in one straight run of code";
+    case NeedsVeneerRegisters:
+      return "is too far from the new code, and may need the registers that a long jump destroys";
   }
   return "can be moved";
 }

@@ -23,6 +23,8 @@ enum class Obstacle : u8 {
   UnreachableCode,
   AddressInsideIsTaken,
   PatchedAtRunTime,
+  ScatteredExclusivePair,
+  NeedsVeneerRegisters,
 };
 
 // Completes the sentence "The function ...".

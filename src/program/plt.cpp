@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "program/page_uses.h"
+
 namespace temper {
 
 bool PltStub::never_returns() const {
@@ -41,8 +43,13 @@ std::vector<PltStub> find_plt_stubs(const ElfFile& elf, const Isa& isa, const Da
     isa.decode(elf.contents(section), section.sh_addr, instructions);
     u64 start = section.sh_addr;
     for (const Instruction& instruction : instructions) {
-      const auto import = data.imports.find(instruction.target);
-      if (instruction.use == Use::Access && import != data.imports.end()) {
+      u64 slot = instruction.use == Use::Access ? instruction.target : 0;
+      if (instruction.use == Use::Page) {
+        const PageUses uses = find_page_uses(isa, elf.contents(section), instructions,
+                                             &instruction - instructions.data(), PageSearch::FirstUse);
+        if (!uses.found.empty()) slot = uses.found[0].address;
+      }
+      if (const auto import = data.imports.find(slot); import != data.imports.end()) {
         stubs.push_back({start, import->second});
       }
       if (!instruction.may_continue() || instruction.is_nop) start = instruction.end();

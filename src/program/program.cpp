@@ -25,7 +25,7 @@ const Isa& isa_of(const ElfFile& elf) {
     throw Error(
         elf.path(),
         fmt::format("built for a processor that is not supported (ELF machine {})", elf.header().e_machine),
-        "use an x86-64 build");
+        "use an x86-64 or AArch64 build");
   }
   if (elf.sections().empty())
     throw Error(elf.path(), "it has no section table", "use the file as linked, or unpack it");
@@ -79,6 +79,10 @@ void Program::analyze() {
   data_ = scan_data(elf_, functions_);
   CodeScan code = scan_code(elf_, isa_, functions_);
   uses_counter_base_ = code.uses_counter_base;
+  annotations_ = std::move(code.annotations);
+  has_erratum_veneers_ =
+      std::ranges::count(annotations_, Annotation::Kind::ErratumVeneer, &Annotation::kind) != 0;
+  if (has_erratum_veneers_) forget_erratum_veneers(code.batches);
   plt_stubs_ = find_plt_stubs(elf_, isa_, data_);
   code.batches.push_back(std::move(data_.found));
   confirm_constants(code.batches);
@@ -97,6 +101,22 @@ void Program::analyze() {
   for (FunctionId id = 0; id < functions_.size(); ++id) {
     functions_[id].keeps_address |= !data_.addresses_are_known;
   }
+}
+
+// A graph has the veneer's instruction in its old place, so the jumps there and back are not references.
+void Program::forget_erratum_veneers(std::span<FoundReferences> batches) const {
+  const u32 size = isa_.conventions().shortest_instruction;
+  const auto leads_to_veneer = [&](u64 jump, u64 veneer) {
+    return std::ranges::any_of(annotations_in(jump, jump + 1), [&](const Annotation& annotation) {
+      return annotation.kind == Annotation::Kind::ErratumVeneer && annotation.value == veneer;
+    });
+  };
+  parallel_for(batches.size(), [&](size_t batch) {
+    std::erase_if(batches[batch].to_code, [&](const Reference& jump) {
+      return jump.kind == Kind::Jump &&
+             (leads_to_veneer(jump.from, jump.to) || leads_to_veneer(jump.to - size, jump.from - size));
+    });
+  });
 }
 
 // An immediate is an address only where the code and a relocation agree that it is.
@@ -168,6 +188,8 @@ void Program::note_inner_reference(const Reference& reference) {
   inner_references_.push_back(reference);
   if (!is_in_function) return;
   if (reference.kind == Kind::Access) note_obstacle(functions_[id].obstacle, Obstacle::HoldsData);
+  // Every compact table has a base in its function. The graph checks that the address is no more than that.
+  if (isa_.conventions().has_compact_tables && functions_[id].contains(reference.from)) return;
   functions_[id].keeps_address |= reference.kind == Kind::Address || reference.kind == Kind::Constant;
 }
 
@@ -228,6 +250,18 @@ Instruction Program::instruction_at(u64 address) const {
   const Bytes bytes = elf_.bytes_from(address);
   isa_.decode(bytes.first(std::min(bytes.size(), longest_instruction)), address, decoded);
   return decoded.empty() ? Instruction{} : decoded[0];
+}
+
+Bytes Program::code_at(u64 address) const {
+  if (!has_erratum_veneers_) return elf_.bytes_from(address);
+  const std::span<const Annotation> found = annotations_in(address, address + 1);
+  const bool is_displaced = !found.empty() && found[0].kind == Annotation::Kind::ErratumVeneer;
+  return elf_.bytes_from(is_displaced ? found[0].value : address);
+}
+
+std::span<const Annotation> Program::annotations_in(u64 start, u64 end) const {
+  return {std::ranges::lower_bound(annotations_, start, {}, &Annotation::address),
+          std::ranges::lower_bound(annotations_, end, {}, &Annotation::address)};
 }
 
 std::span<const Reference> Program::references_into(u64 start, u64 end) const {

@@ -34,6 +34,9 @@ class Program {
   const PltStub* plt_stub_at(u64 address) const;
   bool call_may_return(u64 target) const;
   Instruction instruction_at(u64 address) const;
+  // The bytes of an instruction in a graph. A linker may have moved them to a veneer.
+  Bytes code_at(u64 address) const;
+  std::span<const Annotation> annotations_in(u64 start, u64 end) const;
 
   // The instructions that name the start of a function and may be changed, in batches.
   std::span<const std::vector<Reference>> entry_references() const { return entry_references_; }
@@ -47,6 +50,7 @@ class Program {
 
  private:
   void analyze();
+  void forget_erratum_veneers(std::span<FoundReferences> batches) const;
   void confirm_constants(std::span<FoundReferences> batches);
   void note_uses(const FoundReferences& found, std::vector<Reference>& jumps);
   void sort_out(std::vector<Reference> references);
@@ -61,6 +65,8 @@ class Program {
   Functions functions_;
   DataScan data_;
   std::vector<PltStub> plt_stubs_;
+  std::vector<Annotation> annotations_;
+  bool has_erratum_veneers_ = false;
   std::vector<std::vector<Reference>> entry_references_;
   std::vector<Reference> inner_references_;  // by target
   std::vector<bool> referenced_data_;        // from the image's start

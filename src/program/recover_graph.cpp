@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "program/exclusive_pairs.h"
 #include "program/graph.h"
 #include "program/jump_tables.h"
 #include "program/value_flow.h"
@@ -24,9 +25,11 @@ class Recovery {
     if (!decode()) return std::move(graph_);
     read_unwind_data();
     mark_targets();
+    if (has_exclusive_store_) mark_exclusive_pairs();
     build_blocks();
     if (has_indirect_jump_) resolve_indirect_jumps();
     check_labels();
+    if (!join_exclusive_blocks(graph_, exclusive_pairs_)) note(Obstacle::ScatteredExclusivePair);
     return std::move(graph_);
   }
 
@@ -48,8 +51,32 @@ class Recovery {
       note(part(id).obstacle);
       const Bytes bytes = program_.elf().bytes_from(part(id).address).first(part(id).size);
       if (program_.isa().decode(bytes, part(id).address, graph_.instructions) != bytes.size()) return false;
+      for (const Annotation& found : program_.annotations_in(part(id).address, part(id).end()))
+        annotate(found);
     }
     return true;
+  }
+
+  void annotate(const Annotation& annotation) {
+    Instruction& instruction = graph_.instructions[graph_.instruction_at(annotation.address)];
+    if (annotation.kind == Annotation::Kind::ErratumVeneer) {
+      instruction = program_.instruction_at(annotation.value);
+      instruction.address = annotation.address;
+    } else {
+      instruction.use = Use::AddressPart;
+      instruction.target = annotation.value;
+    }
+  }
+
+  // A pair that spans blocks ends its last one, so that what follows is free to be moved and counted.
+  void mark_exclusive_pairs() {
+    auto pairs = find_exclusive_pairs(graph_.instructions);
+    if (!pairs) return note(Obstacle::ScatteredExclusivePair);
+    exclusive_pairs_ = std::move(*pairs);
+    for (const auto [load, store] : exclusive_pairs_) {
+      if (std::ranges::any_of(std::span(marks_).subspan(load + 1, store - load), std::identity()))
+        marks_[store + 1] |= Leader;
+    }
   }
 
   void read_unwind_data() {
@@ -120,6 +147,7 @@ class Recovery {
     marks_.assign(graph_.instructions.size() + 1, 0);
     for (InstructionId id = 0; id < graph_.instructions.size(); ++id) {
       const Instruction& instruction = graph_.instructions[id];
+      has_exclusive_store_ |= instruction.closes_exclusive;
       if (instruction.flow == Flow::Next) continue;
       marks_[id + 1] |= Leader;
       if (instruction.is_call() && grows_split_stack(id)) note(Obstacle::ReadsOwnAddress);
@@ -277,6 +305,9 @@ class Recovery {
       Edge::Kind kind = Edge::Kind::Label;
       if (jump.dispatch) {
         Dispatch dispatch = *jump.dispatch;
+        if (program_.isa().conventions().has_compact_tables) {
+          dispatch.table.checked_length = find_checked_length(graph_, operations_, dispatch);
+        }
         targets = measure_table(program_, graph_, dispatch.table, extent);
         if (!targets.empty()) {
           graph_.dispatches.push_back(dispatch);
@@ -359,7 +390,9 @@ class Recovery {
   std::vector<u64> labels_;
   std::vector<u64> certain_labels_;
   absl::flat_hash_map<InstructionId, IndirectEdges> indirect_edges_;
+  std::vector<ExclusivePair> exclusive_pairs_;
   bool has_indirect_jump_ = false;
+  bool has_exclusive_store_ = false;
 };
 
 }  // namespace

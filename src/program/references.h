@@ -30,6 +30,18 @@ struct Reference {
   bool is_transfer() const { return kind == Kind::Call || kind == Kind::Jump || kind == Kind::Branch; }
 };
 
+// What only the whole file shows about an instruction.
+struct Annotation {
+  enum class Kind : u8 {
+    AddressPart,    // it computes a part of `value`, the start of a function
+    ErratumVeneer,  // it is a jump that stands for the instruction at `value`
+  };
+
+  u64 address;
+  u64 value;
+  Kind kind;
+};
+
 // What the searches of code and data find.
 struct FoundReferences {
   std::vector<Reference> to_code;

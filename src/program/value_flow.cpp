@@ -154,9 +154,15 @@ class Analysis {
   }
 
   bool sets_up_frame_pointer(InstructionId id) const {
-    const FrameAddress& cfa = unwind_row_at(graph_.unwind_rows, graph_.instructions[id].end()).state.cfa;
-    return operations_[id].data == conventions_.frame_pointer &&
-           cfa.base_register == conventions_.dwarf_frame_pointer;
+    if (operations_[id].data != conventions_.frame_pointer) return false;
+    const UnwindState& after = unwind_row_at(graph_.unwind_rows, graph_.instructions[id].end()).state;
+    // On AArch64 it may only link the frame record, where its old value is saved.
+    const auto is_record = [&](const RegisterRule& rule) {
+      return rule.number == conventions_.dwarf_frame_pointer && rule.kind == RegisterRule::Kind::AtOffset &&
+             rule.value == frame_offset(id);
+    };
+    return after.cfa.base_register == conventions_.dwarf_frame_pointer ||
+           std::ranges::any_of(after.registers, is_record);
   }
 
   Value step(InstructionId id, State& state) {
@@ -187,6 +193,7 @@ class Analysis {
     const Operation& operation = operations_[id];
     switch (operation.kind) {
       case Operation::Kind::Arithmetic:
+      case Operation::Kind::Compare:
         return {Value::Computed};
       case Operation::Kind::Compute:
         return compute(id, state);
@@ -194,7 +201,8 @@ class Analysis {
         return load(id, state);
       case Operation::Kind::SignExtend: {
         const Value source = state[operation.base];
-        const bool is_entry = source.kind == Value::UnsignedEntry && operation.width == 4;
+        const bool is_entry = source.kind == Value::UnsignedEntry &&
+                              operation.width == origins_.at(source.payload).table.entry_size;
         return is_entry ? Value{Value::Entry, source.payload} : Value{};
       }
       default:
@@ -209,7 +217,8 @@ class Analysis {
     const Use use = graph_.instructions[id].use;
     u64 address = operation.offset;
     bool is_anchored =
-        use == Use::Address || use == Use::Access ||
+        use == Use::Address || use == Use::Access || use == Use::Page ||
+        (use == Use::AddressPart && operation.base == no_register) ||
         (!elf.is_position_independent() && address >= elf.image_start() && address < elf.image_end());
     bool varies = false;
     for (const auto& [reg, scale] :
@@ -226,6 +235,22 @@ class Analysis {
     return {varies ? Value::IntoTable : Value::Address, address};
   }
 
+  bool is_distance(Value value) const {
+    return value.kind == Value::Entry ||
+           (value.kind == Value::UnsignedEntry && conventions_.has_compact_tables);
+  }
+
+  // How the addition extends and scales the entry that `reg` holds. Returns false if a table cannot say it.
+  static bool read_encoding(const Operation& sum, Register reg, Value entry, JumpTable& table) {
+    const bool is_plain = sum.scale == 1 && sum.index_width == sizeof(u64);
+    table.unit = sum.scale;
+    table.is_signed = sum.index_width == table.entry_size ? sum.is_signed : entry.kind == Value::Entry;
+    const bool keeps_sign =
+        entry.kind == Value::UnsignedEntry || sum.is_signed || sum.index_width == sizeof(u64);
+    return (is_plain || reg == sum.index) &&
+           (sum.index_width == table.entry_size || (sum.index_width > table.entry_size && keeps_sign));
+  }
+
   Value compute(InstructionId id, const State& state) {
     const Operation& operation = operations_[id];
     const bool has_base = operation.base != no_register;
@@ -236,9 +261,11 @@ class Analysis {
     for (const auto& [entry, other] :
          {std::pair(operation.base, operation.index), std::pair(operation.index, operation.base)}) {
       const bool adds_to_address = other == no_register || state[other].kind == Value::Address;
-      if (state[entry].kind != Value::Entry || !adds_to_address || operation.scale != 1) continue;
+      if (!is_distance(state[entry]) || !adds_to_address) continue;
+      if (operation.scale != 1 && !conventions_.has_compact_tables) continue;
       Dispatch sum = origins_.at(state[entry].payload);
-      if (sum.table.entry_size == sizeof(u64)) return {Value::Computed};
+      if (sum.table.entry_size == sizeof(u64) || !read_encoding(operation, entry, state[entry], sum.table))
+        return {Value::Computed};
       sum.table.base = place.payload;
       origins_.insert_or_assign(id, sum);
       return {Value::Sum, id};
@@ -255,7 +282,8 @@ class Analysis {
       return slot == state.slots.end() ? Value{} : slot->value;
     }
     const Value place = locate(id, state);
-    if (place.kind != Value::IntoTable || (!is_whole && operation.width != 4) ||
+    if (place.kind != Value::IntoTable ||
+        (!is_whole && operation.width != 4 && !conventions_.has_compact_tables) ||
         !program_.elf().is_read_only(place.payload)) {
       return {is_whole ? Value::Pointer : Value::Unknown};
     }
@@ -285,7 +313,7 @@ const Operation& Operations::operator[](InstructionId id) {
   decoded_.resize(graph_.instructions.size());
   if (!decoded_[id]) {
     const Instruction& instruction = graph_.instructions[id];
-    decoded_[id] = program_.isa().operation(program_.elf().bytes_from(instruction.address), instruction);
+    decoded_[id] = program_.isa().operation(program_.code_at(instruction.address), instruction);
   }
   return *decoded_[id];
 }

@@ -16,7 +16,7 @@ class DynoStats::Tally {
           (instruction.is_nop && !keeps_nops))
         continue;
       const Operation operation =
-          program_.isa().operation(program_.elf().bytes_from(instruction.address), instruction);
+          program_.isa().operation(program_.code_at(instruction.address), instruction);
       add(Instructions, count);
       if (operation.reads_memory && instruction.flow != Flow::Return) add(Loads, count);
       if (operation.writes_memory && !instruction.is_call()) add(Stores, count);
