@@ -27,6 +27,13 @@ FrameRegisters sampled_registers(const recording::Registers& sampled, const Unwi
   return registers;
 }
 
+// Each frame's place depends on a load from the one before, and none of the copy is in a cache yet.
+void fetch_ahead(const StackCopy& stack, u64 stack_pointer, size_t& fetched) {
+  constexpr size_t lead = 1024;
+  const size_t end = std::min(stack_pointer - stack.start + lead, stack.bytes.size());
+  for (; fetched < end; fetched += 64) __builtin_prefetch(&stack.bytes[fetched]);
+}
+
 }  // namespace
 
 StackSource stack_source(const recording::Event& event) {
@@ -75,7 +82,9 @@ bool StackReader::add_unwound(const Sample& sample) {
   const StackCopy stack{registers.values[abi.stack_pointer], sample.user_stack};
   recording::Location location = sample.space->locate(registers.values[abi.program_counter]);
   bool was_interrupted = true;
+  size_t fetched = 0;
   for (size_t depth = 0; depth < most_unwound_frames && location.file != recording::no_file; ++depth) {
+    fetch_ahead(stack, registers.values[abi.stack_pointer], fetched);
     const UnwindRule& rule = tables_->rule_at(location);
     if (rule.is_outermost()) return true;
     const u64 stack_pointer = registers.values[abi.stack_pointer];
