@@ -71,7 +71,7 @@ class EventWriter {
     const std::string amount = profile_.event.is_clock()
                                    ? fmt::format("{:.3f} s", static_cast<double>(period) / 1e9)
                                    : with_commas(period) + (profile_.spe ? " operations" : " events");
-    text_ += fmt::format("\n== {}: {} sample{} of about {}, {} call stacks ==\n",
+    text_ += fmt::format("\n== {}: {} sample{} (about {}), {} call stacks ==\n",
                          printable(profile_.event.name), with_commas(samples), samples == 1 ? "" : "s",
                          amount, profile_.has_stacks() ? name_of(profile_.stack_source) : "no");
   }

@@ -87,6 +87,8 @@ bool StackReader::add_unwound(const Sample& sample) {
     fetch_ahead(stack, registers.values[abi.stack_pointer], fetched);
     const UnwindRule& rule = tables_->rule_at(location);
     if (rule.is_outermost()) return true;
+    // A handler returns to the start of the signal trampoline, which made no call.
+    if (rule.is_signal_frame() && !was_interrupted) ++addresses_.back();
     const u64 stack_pointer = registers.values[abi.stack_pointer];
     if ((rule.is_leaf() && !was_interrupted) || !rule.apply(registers, stack, abi)) return false;
     const u64 program_counter = registers.values[abi.program_counter];

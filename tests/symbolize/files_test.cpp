@@ -126,6 +126,19 @@ TEST_F(Files, DebugFilesAreFoundByLinkAndCheckedBySum) {
   EXPECT_EQ(found_line(), nullptr);
 }
 
+TEST_F(Files, NamesThatDwzMovedToASharedFileAreFound) {
+  SKIP_WITHOUT_PROGRAM("dwz");
+  const std::string shared = scratch_ / "shared.debug";
+  output_of({"dwz", "-m", shared, build(binary_), build(scratch_ / "twin.so", {"-O1"})});
+  MadeRecording made;
+  made.map_code(binary_);
+  const Extent inner = symbol_extent(binary_, "inner");
+  for (u64 i = 0; i < inner.size; ++i) made.sample(inner.start + i);
+  EXPECT_EQ(report_json(made.save(recording_))["inlined_functions"].at(0)["name"], "folded");
+  fs::remove(shared);
+  EXPECT_EQ(report_json(recording_)["inlined_functions"].at(0)["name"], "[unknown]");
+}
+
 TEST_F(Files, DebuginfodIsAskedOnlyIfConfigured) {
   SKIP_WITHOUT_FILE("/usr/lib/x86_64-linux-gnu/libdebuginfod.so.1");
   record(build(binary_), binary_);
