@@ -17,7 +17,9 @@ std::string collapse(const std::string& name, char open, char close) {
     const bool is_operator = before.ends_with("operator") || before.ends_with("operator<") ||
                              before.ends_with("operator>") || before.ends_with("operator-");
     const bool is_bracket = open == '(' || !is_operator;
-    if (name[i] == close && is_bracket && depth > 0 && --depth == 0) {
+    const bool closes = name[i] == close && is_bracket && depth > 0;
+    if (closes) --depth;
+    if (closes && depth == 0) {
       const std::string_view inside = before.substr(opened_at + 1);
       result += inside.size() <= 3 ? inside : inside == "anonymous namespace" ? "anonymous" : "...";
     }

@@ -92,11 +92,11 @@ void write_vectors(const SpeProfile& spe, std::string& text) {
 }
 
 template <typename NameRow>
-void write_costliest(std::string title, Cells headings, std::span<const SpeRow> rows, const SpeFigures& whole,
-                     const NameRow& name_row, std::string& text) {
+void write_costliest(std::string title, const Cells& headings, std::span<const SpeRow> rows,
+                     const SpeFigures& whole, const NameRow& name_row, std::string& text) {
   TextTable table(std::move(title),
                   {"Of latency", "Mean", "Samples", "L1 miss", "LLC miss", "TLB walk", "Mispredict", "SVE"},
-                  std::move(headings));
+                  headings);
   const auto if_any = [](u64 count, u64 in_whole) { return in_whole != 0 ? with_commas(count) : ""; };
   for (const auto& [index, figures] : rows) {
     table.add({percent(figures.all.latency, whole.all.latency), mean_latency(figures.all),

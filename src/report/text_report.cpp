@@ -95,9 +95,9 @@ class EventWriter {
 
   // The costliest rows, and one for the rest of those that have a self cost.
   template <typename NameRow>
-  void write_rows(std::string title, Cells headings, const std::vector<Row>& rows, size_t by_default,
+  void write_rows(std::string title, const Cells& headings, const std::vector<Row>& rows, size_t by_default,
                   const NameRow& name_row) const {
-    TextTable table(std::move(title), {"Self", "Total", "Samples"}, std::move(headings));
+    TextTable table(std::move(title), {"Self", "Total", "Samples"}, headings);
     const std::span<const Row> shown = view_.top(rows, by_default);
     const bool has_totals = profile_.has_stacks() ||
                             std::ranges::any_of(shown, [](const Row& row) { return row.total != row.self; });

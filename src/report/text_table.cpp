@@ -8,12 +8,12 @@
 
 namespace temper::report {
 
-TextTable::TextTable(std::string title, Cells figure_headings, Cells name_headings)
+TextTable::TextTable(std::string title, Cells figure_headings, const Cells& name_headings)
     : title_(std::move(title)), figure_count_(figure_headings.size()) {
-  add(std::move(figure_headings), std::move(name_headings));
+  add(std::move(figure_headings), name_headings);
 }
 
-void TextTable::add(Cells figures, Cells names) {
+void TextTable::add(Cells figures, const Cells& names) {
   figures.resize(figure_count_);
   for (const std::string& name : names) figures.push_back(printable(name));
   if (!rows_.empty()) figures.resize(rows_[0].size());

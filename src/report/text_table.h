@@ -12,9 +12,9 @@ class TextTable {
  public:
   using Cells = std::vector<std::string>;
 
-  TextTable(std::string title, Cells figure_headings, Cells name_headings);
+  TextTable(std::string title, Cells figure_headings, const Cells& name_headings);
 
-  void add(Cells figures, Cells names);
+  void add(Cells figures, const Cells& names);
   // Appends it to `text`, after a blank line. A table with no rows appends nothing, and a column with no
   // contents is left out.
   void write(std::string& text) const;

@@ -25,9 +25,9 @@ class TextView {
   }
 
   // The mapped file and the function.
-  TextTable::Cells function_cells(u32 function) const;
+  TextTable::Cells function_cells(u32 index) const;
   // The source file and line, and the function in which it costs most.
-  TextTable::Cells line_cells(u32 line) const;
+  TextTable::Cells line_cells(u32 index) const;
   std::string source_file(u32 file) const;
   std::string name(std::string whole, size_t width) const;
 

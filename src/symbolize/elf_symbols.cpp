@@ -154,7 +154,8 @@ void add_plt_symbols(const ElfImage& image, SymbolTable& table) {
     if (image.machine() == EM_X86_64 || image.machine() == EM_386) find_x86_stubs(image, plt, stubs);
     if (image.machine() == EM_AARCH64) find_aarch64_stubs(plt, stubs);
     ends.resize(stubs.size(), plt.end());
-    added.push_back({.start = plt.header.sh_addr, .end = plt.end(), .name = plt.name.data(), .sized = false});
+    const char* name = table.keep(std::string(plt.name));
+    added.push_back({.start = plt.header.sh_addr, .end = plt.end(), .name = name, .sized = false});
   }
   absl::flat_hash_map<u64, const char*> names;
   for (const Stub& stub : stubs) names[stub.slot] = nullptr;

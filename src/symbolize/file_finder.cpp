@@ -44,7 +44,7 @@ std::string running_kernel_build_id() {
       const std::string_view owner = as_text(cursor.take(align_up(note.n_namesz, 4)));
       const Bytes value = cursor.take(align_up(note.n_descsz, 4)).first(note.n_descsz);
       if (note.n_type == NT_GNU_BUILD_ID && owner.starts_with("GNU")) {
-        return absl::BytesToHexString({as_text(value).data(), value.size()});
+        return absl::BytesToHexString(std::string(as_text(value)));
       }
     }
   } catch (const Malformed&) {

@@ -41,7 +41,7 @@ void parse_kallsyms(Kallsyms& kallsyms) {
     const u8 binding = line[0] == 't' ? STB_LOCAL : line[0] == 'T' ? STB_GLOBAL : STB_WEAK;
     const std::string_view name = line.substr(2);
     if (name[0] == '$') return;
-    Symbol symbol{.start = start, .end = ~u64{0}, .name = name.data(), .binding = binding, .sized = false};
+    Symbol symbol{.start = start, .end = ~u64{0}, .name = &name.front(), .binding = binding, .sized = false};
     const size_t tab = name.find("\t[");
     if (tab == name.npos) return kallsyms.kernel.add(symbol);
     text[name.data() + tab - text.data()] = '\0';
@@ -58,7 +58,7 @@ SymbolTable parse_jit_map(std::string text) {
   for_each_line({table.keep(std::move(text)), size}, [&](std::string_view line) {
     const std::optional<u64> start = take_hex(line);
     const std::optional<u64> length = start ? take_hex(line) : std::nullopt;
-    if (length && !line.empty()) table.add({.start = *start, .end = *start + *length, .name = line.data()});
+    if (length && !line.empty()) table.add({.start = *start, .end = *start + *length, .name = &line.front()});
   });
   table.sort();
   return table;

@@ -18,9 +18,8 @@ template <typename Header, typename Segment>
 std::vector<Segment> segments_of(const std::string& image) {
   const u8* start = as_bytes(image).data();
   const auto header = load<Header>(start);
-  std::vector<Segment> segments;
-  for (size_t i = 0; i < header.e_phnum; ++i)
-    segments.push_back(load<Segment>(start + header.e_phoff + i * sizeof(Segment)));
+  std::vector<Segment> segments(header.e_phnum);
+  std::memcpy(segments.data(), start + header.e_phoff, segments.size() * sizeof(Segment));
   return segments;
 }
 

@@ -53,7 +53,7 @@ std::vector<std::string> their_frames(const std::string& binary, const std::vect
     }
     std::string& text = described.back();
     if (!place.empty())
-      text.replace(text.size() - place.size(), place.size(), function + " " + place + " < ");
+      text.replace(text.size() - place.size(), place.size(), fmt::format("{} {} < ", function, place));
     function = line;
     std::getline(lines, place);
     place = std::filesystem::path(place.substr(0, place.find(" (discriminator"))).lexically_normal();
