@@ -2,6 +2,7 @@
 
 #include <absl/container/flat_hash_map.h>
 #include <fmt/core.h>
+#include <xxhash.h>
 
 #include <algorithm>
 
@@ -137,6 +138,9 @@ class CountsReader {
     Cursor cursor(file.bytes(), "the list of counters");
     functions_ = cursor.seek(sizeof header_).array<CountedFunction>(header_.function_count);
     arcs_ = cursor.take(header_.arcs_size);
+    if (hash_of_plan(file.bytes().first(cursor.position())) != header_.plan_hash) {
+      cursor.throw_malformed("is damaged");
+    }
   }
 
   Profile read() {
@@ -173,12 +177,12 @@ class CountsReader {
         Cursor(arcs_, "an arc").seek(before.arcs_end).take(function.arcs_end - before.arcs_end);
     std::vector<Arc> arcs = read_arcs(Cursor(bytes, "an arc"), function.address, counters);
     derive_counts(arcs);
-    // A return that never happened is worth keeping only where its call did.
-    u64 last_departure = 0;
+    // A return that never happened is worth keeping only where its call, the arc before it, did.
+    u64 count_before = 0;
     for (const Arc& arc : arcs) {
-      const bool failed_to_return = arc.kind == ArcKind::Continuation && arc.from == last_departure;
-      if (arc.count != 0) last_departure = arc.from;
-      if (arc.kind != ArcKind::Silent && (arc.count != 0 || failed_to_return)) out.push_back(arc);
+      const bool matters = arc.count != 0 || (arc.kind == ArcKind::Continuation && count_before != 0);
+      if (matters && arc.kind != ArcKind::Silent) out.push_back(arc);
+      count_before = arc.count;
     }
   }
 
@@ -224,6 +228,16 @@ class CountsReader {
 };
 
 }  // namespace
+
+u64 hash_of_plan(Bytes plan) {
+  auto header = load<CountsHeader>(plan.data());
+  header.plan_hash = 0;
+  const std::unique_ptr<XXH3_state_t, decltype(&XXH3_freeState)> state(XXH3_createState(), XXH3_freeState);
+  XXH3_64bits_reset(state.get());
+  XXH3_64bits_update(state.get(), &header, sizeof header);
+  XXH3_64bits_update(state.get(), plan.data() + sizeof header, plan.size() - sizeof header);
+  return XXH3_64bits_digest(state.get());
+}
 
 bool is_counts_file(Bytes bytes) {
   return bytes.size() >= sizeof counts_magic && load<u64>(bytes.data()) == counts_magic;

@@ -5,6 +5,9 @@
 
 namespace temper {
 
+// `plan` is all of a counts file that comes before its slabs.
+u64 hash_of_plan(Bytes plan);
+
 bool is_counts_file(Bytes bytes);
 
 // The Program::code_hash of the program that the file is for.

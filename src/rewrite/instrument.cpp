@@ -1,7 +1,6 @@
 #include "rewrite/instrument.h"
 
 #include <fmt/core.h>
-#include <xxhash.h>
 
 #include <algorithm>
 #include <bit>
@@ -11,6 +10,7 @@
 #include "base/error.h"
 #include "base/parallel.h"
 #include "base/terminal.h"
+#include "profile/counts_file.h"
 #include "rewrite/copy_all.h"
 #include "rewrite/linker.h"
 #include "rewrite/refusals.h"
@@ -129,7 +129,7 @@ class Instrumenter {
       store(functions + index * sizeof function, function);
     }
     store(start, header);
-    header.plan_hash = XXH3_64bits(start, size);
+    header.plan_hash = hash_of_plan({start, size});
     store(start, header);
   }
 

@@ -27,7 +27,7 @@ struct CountsHeader {
   std::uint64_t magic;
   std::uint64_t version;
   std::uint64_t code_hash;  // of the original program
-  std::uint64_t plan_hash;  // of the functions and arcs
+  std::uint64_t plan_hash;  // XXH3 of the header, with this field 0, and of the functions and arcs
   std::uint64_t image_start;
   std::uint64_t function_count;
   std::uint64_t arcs_size;
