@@ -272,7 +272,6 @@ Profile attribute_branches(const Program& program, const RecordedCounts& counts)
   attribute(program, counts.stack_traces, {.is_shared = false, .run_share = 1}, profile);
   attribute(program, counts.spe_traces, {.is_shared = true, .run_share = counts.previous_target_share},
             profile);
-  profile.sort_and_merge();
   return profile;
 }
 

@@ -52,6 +52,7 @@ Profile read_recording(const Program& program, const std::string& path, std::spa
   take_samples(program, counts, profile);
   profile.unmatched += counts.unmatched;
   profile.is_sampled = true;
+  profile.sort_and_merge();
   if (profile.total() == 0 && profile.unmatched == 0) {
     throw Error(recording.path(),
                 fmt::format("it has no sample in {}{}", program.elf().path(),

@@ -4,37 +4,14 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
+
+#include "profile/trace_counts.h"
 
 namespace temper {
 namespace {
 
 using namespace recording;
-
-// A position in the binary's file. No code lies at 0, which stands for anywhere else.
-using Offset = u32;
-
-// A BranchTrace in two words.
-struct TraceKey {
-  enum Flag : u32 { Taken = 1, Mispredicted = 2, Followed = 4, FromSpe = 8 };
-
-  TraceKey(Offset start, Offset from, Offset to, u32 flags)
-      : run(u64{from} << 32 | start), outcome(u64{to} << 32 | flags) {}
-
-  Offset start() const { return run; }
-  Offset from() const { return run >> 32; }
-  Offset to() const { return outcome >> 32; }
-  bool has(Flag flag) const { return (outcome & flag) != 0; }
-  auto operator<=>(const TraceKey&) const = default;
-
-  template <typename State>
-  // NOLINTNEXTLINE(readability-identifier-naming): Abseil's
-  friend State AbslHashValue(State state, const TraceKey& key) {
-    return State::combine(std::move(state), key.run, key.outcome);
-  }
-
-  u64 run;
-  u64 outcome;
-};
 
 // An interrupt shows as one entry that leaves the program and one that comes back. With both left out, the
 // run that it broke is whole again.
@@ -55,6 +32,7 @@ class Counter final : public SampleConsumer {
   void consume(const Sample& sample) override {
     if (sample.is_repeat || (!pids_.empty() && std::ranges::find(pids_, sample.pid) == pids_.end())) return;
     if (sample.spe != nullptr && sample.spe->on_wrong_path()) return;
+    if (std::exchange(space_id_, sample.space->id()) != sample.space->id()) mapping_ = {};
     if (!takes_branches_) {
       add_address(sample);
     } else if (sample.spe != nullptr) {
@@ -65,14 +43,23 @@ class Counter final : public SampleConsumer {
   }
 
  private:
-  Offset offset_of(AddressSpace& space, u64 address) const {
-    const Location location = space.locate(address);
-    const bool is_ours = location.file != no_file && is_binary_[location.file];
-    return is_ours ? std::min<u64>(location.offset, std::numeric_limits<Offset>::max()) : 0;
+  CodeOffset offset_of(AddressSpace& space, u64 address) {
+    if (!mapping_.contains(address)) [[unlikely]]
+      move_to(space.mapping_at(address));
+    return (address + distance_) & offset_mask_;
+  }
+
+  void move_to(const Mapping& mapping) {
+    constexpr u64 largest = std::numeric_limits<CodeOffset>::max();
+    const bool is_ours = mapping.file != no_file && is_binary_[mapping.file] && mapping.offset <= largest &&
+                         mapping.size <= largest - mapping.offset;
+    mapping_ = mapping;
+    distance_ = mapping.offset - mapping.start;
+    offset_mask_ = is_ours ? largest : 0;
   }
 
   void add_address(const Sample& sample) {
-    const Offset offset = offset_of(*sample.space, sample.ip);
+    const CodeOffset offset = offset_of(*sample.space, sample.ip);
     if (offset == 0) return;
     ++addresses[offset];
     event_is_sampled[sample.event] = true;
@@ -80,61 +67,57 @@ class Counter final : public SampleConsumer {
 
   void add_spe_branch(AddressSpace& space, const SpeRecord& record) {
     const bool is_taken = !record.has(SpeEvent::NotTaken);
-    const Offset from = offset_of(space, record.pc);
-    const Offset to = is_taken && record.target != 0 ? offset_of(space, record.target) : 0;
+    const CodeOffset from = offset_of(space, record.pc);
+    const CodeOffset to = is_taken && record.target != 0 ? offset_of(space, record.target) : 0;
     if (from == 0 && to == 0) return;
     const bool has_start = record.previous_target != 0;
-    const Offset start = has_start && from != 0 ? offset_of(space, record.previous_target) : 0;
+    const CodeOffset start = has_start && from != 0 ? offset_of(space, record.previous_target) : 0;
     ++spe_branches;
     spe_branches_with_start += has_start;
     const u32 flags = TraceKey::FromSpe | is_taken * TraceKey::Taken |
                       record.has(SpeEvent::Mispredicted) * TraceKey::Mispredicted;
-    ++traces[{start, from, to, flags}];
+    traces.add(TraceKey::of(start, from, to, flags));
   }
 
+  // The entries go back in time, so each gives the start of the run that ends at the one before it.
   void add_stack(AddressSpace& space, std::span<const BranchEntry> stack, bool has_runs) {
-    const auto newest = std::ranges::find_if(stack, is_part_of_program);
-    Offset start = 0;
-    for (auto entry = stack.end(); entry != newest;) {
-      if (!is_part_of_program(*--entry)) continue;
-      const Offset from = offset_of(space, entry->from);
-      const Offset to = offset_of(space, entry->to);
-      const u32 flags = !entry->not_taken() * TraceKey::Taken |
-                        entry->mispredicted() * TraceKey::Mispredicted |
-                        (has_runs && entry != newest) * TraceKey::Followed;
-      if (from != 0 || to != 0) ++traces[{from != 0 ? start : 0, from, to, flags}];
-      start = has_runs ? to : 0;
+    CodeOffset from = 0;
+    CodeOffset to = 0;
+    u32 flags = 0;
+    u32 followed = 0;
+    for (const BranchEntry& entry : stack) {
+      __builtin_prefetch(&entry + 128);
+      if (!is_part_of_program(entry)) continue;
+      const CodeOffset older_to = offset_of(space, entry.to);
+      if ((from | to) != 0) traces.add(TraceKey::of(has_runs && from != 0 ? older_to : 0, from, to, flags));
+      from = offset_of(space, entry.from);
+      to = older_to;
+      flags = !entry.not_taken() * TraceKey::Taken | entry.mispredicted() * TraceKey::Mispredicted | followed;
+      followed = has_runs * TraceKey::Followed;
     }
+    if ((from | to) != 0) traces.add(TraceKey::of(0, from, to, flags));
   }
 
   const std::vector<Event>& events_;
   const std::vector<u8>& is_binary_;
   std::span<const u64> pids_;
   bool takes_branches_;
+  // The mapping of the latest address.
+  u64 space_id_ = 0;
+  Mapping mapping_;
+  u64 distance_ = 0;
+  u64 offset_mask_ = 0;
 
  public:
-  absl::flat_hash_map<TraceKey, u64> traces;
-  absl::flat_hash_map<Offset, u64> addresses;
+  TraceCounts traces;
+  absl::flat_hash_map<CodeOffset, u64> addresses;
   std::vector<u8> event_is_sampled;
   u64 spe_branches = 0;
   u64 spe_branches_with_start = 0;
 };
 
-// All threads' counts, in order of their keys.
-template <typename Key>
-std::vector<std::pair<Key, u64>> merged(const Visited<Counter>& visited,
-                                        absl::flat_hash_map<Key, u64> Counter::*counts) {
-  absl::flat_hash_map<Key, u64>& sums = *visited.consumers[0].*counts;
-  for (const auto& other : std::span(visited.consumers).subspan(1)) {
-    for (const auto& [key, count] : *other.*counts) sums[key] += count;
-  }
-  std::vector<std::pair<Key, u64>> sorted(sums.begin(), sums.end());
-  std::ranges::sort(sorted, {}, &std::pair<Key, u64>::first);
-  return sorted;
-}
-
 // 0 if there is no code at the offset. Segments that are not code can share its pages, and its offsets.
-u64 address_at(const ElfFile& elf, Offset offset) {
+u64 address_at(const ElfFile& elf, CodeOffset offset) {
   for (const Elf64_Phdr& segment : elf.segments()) {
     const bool is_code = segment.p_type == PT_LOAD && (segment.p_flags & PF_X) != 0;
     if (is_code && offset != 0 && offset - segment.p_offset < segment.p_filesz)
@@ -151,7 +134,9 @@ void add_traces(const Visited<Counter>& visited, const ElfFile& elf, RecordedCou
     with_start += counter->spe_branches_with_start;
   }
   if (branches != 0) counts.previous_target_share = static_cast<double>(with_start) / branches;
-  for (const auto& [key, count] : merged(visited, &Counter::traces)) {
+  TraceCounts& all = visited.consumers[0]->traces;
+  for (const auto& other : std::span(visited.consumers).subspan(1)) all.add(other->traces);
+  for (const auto& [key, count] : all.entries()) {
     const bool is_spe = key.has(TraceKey::FromSpe);
     const BranchTrace trace{.start = address_at(elf, key.start()),
                             .from = address_at(elf, key.from()),
@@ -170,11 +155,13 @@ void add_traces(const Visited<Counter>& visited, const ElfFile& elf, RecordedCou
 
 void add_samples(const Visited<Counter>& visited, const std::vector<Event>& events, const ElfFile& elf,
                  RecordedCounts& counts) {
-  for (const auto& [offset, count] : merged(visited, &Counter::addresses)) {
-    if (const u64 address = address_at(elf, offset)) {
-      counts.samples.push_back({address, count});
-    } else {
-      counts.unmatched += count;
+  for (const auto& counter : visited.consumers) {
+    for (const auto& [offset, count] : counter->addresses) {
+      if (const u64 address = address_at(elf, offset)) {
+        counts.samples.push_back({address, count});
+      } else {
+        counts.unmatched += count;
+      }
     }
   }
   for (size_t event = 0; event < events.size(); ++event) {

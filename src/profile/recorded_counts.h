@@ -18,14 +18,14 @@ struct BranchTrace {
   bool is_followed;
 };
 
-// What a recording says of one binary, by distinct address. Each list is in an order that threads do not
-// affect.
+// What a recording says of one binary, by distinct address. The order of the traces does not depend on
+// threads.
 struct RecordedCounts {
   std::vector<BranchTrace> stack_traces;
   std::vector<BranchTrace> spe_traces;
   // Of the SPE branch records in the binary, the share that have a previous branch target.
   double previous_target_share = 0;
-  // From samples that have no branch history.
+  // From samples that have no branch history. An address may come more than once.
   std::vector<AddressCount> samples;
   std::vector<std::string> sampled_events;
   // In the binary's file, but not in its code.
