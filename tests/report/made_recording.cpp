@@ -8,11 +8,14 @@
 namespace temper::test {
 namespace {
 
-constexpr u32 header_attr_record = 64;
-constexpr u32 header_feature_record = 80;
-constexpr u64 architecture_feature = 6;
+constexpr u32 architecture_feature = 6;
 
-u16 mode_of(u64 address) { return address >> 63 != 0 ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER; }
+bool is_kernel(u64 address) { return address >> 63 != 0; }
+
+std::string in_mode_of(u64 address, std::string record) {
+  if (is_kernel(address)) record[offsetof(perf_event_header, misc)] = PERF_RECORD_MISC_KERNEL;
+  return record;
+}
 
 template <typename Header, typename Segment>
 std::vector<Segment> segments_of(const std::string& image) {
@@ -26,40 +29,18 @@ std::vector<Segment> segments_of(const std::string& image) {
 }  // namespace
 
 MadeRecording::MadeRecording(const std::string& architecture, perf_event_attr attribute) {
-  bytes_.append(as_bytes("PERFILE2"));
-  bytes_.write(u64{16});
-  attribute.size = sizeof attribute;
-  attribute.sample_type |= PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_PERIOD;
-  ByteBuffer event;
-  event.write(attribute);
-  add_record(header_attr_record, 0, event);
-  ByteBuffer feature;
-  feature.write(architecture_feature);
-  feature.write(static_cast<u32>(architecture.size() + 1));
-  feature.c_string(architecture);
-  add_record(header_feature_record, 0, feature);
-}
-
-void MadeRecording::add_record(u32 type, u16 misc, ByteBuffer body) {
-  body.pad_to(8);
-  bytes_.write(perf_event_header{type, misc, static_cast<u16>(sizeof(perf_event_header) + body.size())});
-  bytes_.append(body.bytes());
+  attribute.sample_type |= usual_fields | PERF_SAMPLE_PERIOD;
+  attribute.sample_id_all = 1;
+  builder_.attributes = {attribute};
+  builder_.features[architecture_feature] =
+      bytes_of({architecture.size() + 1}).substr(0, 4) + architecture + '\0';
 }
 
 void MadeRecording::map(const std::string& path, u64 start, u64 size, u64 offset,
                         const std::string& build_id) {
-  constexpr u64 executable_and_private = u64{2} << 32 | 5;
-  const u64 owner = start >> 63 != 0 ? ~u32{0} : pid;
-  ByteBuffer body;
-  for (const u64 word : {owner << 32 | owner, start, size, offset}) body.write(word);
-  std::string id = absl::HexStringToBytes(build_id);
-  body.write(static_cast<u32>(id.size()));
-  id.resize(20);
-  body.append(as_bytes(id));
-  body.write(executable_and_private);
-  body.c_string(path);
-  add_record(PERF_RECORD_MMAP2, mode_of(start) | (build_id.empty() ? 0 : PERF_RECORD_MISC_MMAP_BUILD_ID),
-             body);
+  const std::string id = absl::HexStringToBytes(build_id);
+  builder_.records += in_mode_of(
+      start, mmap_record(is_kernel(start) ? ~u32{0} : pid, 1, start, size, offset, path, as_bytes(id)));
 }
 
 void MadeRecording::map_code(const std::string& binary, u64 shift, const std::string& recorded_path,
@@ -77,15 +58,13 @@ void MadeRecording::map_code(const std::string& binary, u64 shift, const std::st
   map_all(segments_of<Elf64_Ehdr, Elf64_Phdr>(image));
 }
 
-void MadeRecording::sample(u64 address, const std::vector<u64>& fields, u64 period) {
-  ByteBuffer body;
-  for (const u64 word : {address, u64{pid} << 32 | pid, period}) body.write(word);
-  for (const u64 word : fields) body.write(word);
-  add_record(PERF_RECORD_SAMPLE, mode_of(address), body);
+void MadeRecording::sample(u64 address, Words fields, u64 period) {
+  fields.insert(fields.begin(), period);
+  builder_.records += in_mode_of(address, test::sample(pid, 2, address, fields));
 }
 
 std::string MadeRecording::save(const std::string& path) const {
-  write_file(path, as_text(bytes_.bytes()));
+  write_file(path, builder_.file());
   return path;
 }
 

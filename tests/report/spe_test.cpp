@@ -2,7 +2,7 @@
 
 #include <sstream>
 
-#include "base/byte_buffer.h"
+#include "recording/builder.h"
 #include "report/reports.h"
 
 namespace temper::test {
@@ -21,20 +21,15 @@ constexpr u32 mispredicted = 1 << 7;
 constexpr u32 partial_predicate = 1 << 17;
 constexpr u32 empty_predicate = 3 << 17;
 
-void add_operations(ByteBuffer& buffer, int count, u8 header, u8 operation, u32 events, u16 latency) {
+void add_operations(std::string& buffer, int count, u8 header, u8 operation, u32 events, u16 latency) {
   for (int i = 0; i < count; ++i) {
-    buffer.byte(0xb0);
-    buffer.write(u64{0x400000} + 4 * i);
-    buffer.append({header, operation, 0x62});
-    buffer.write(events);
-    buffer.byte(0x98);
-    buffer.write(latency);
-    buffer.append({0x99, 2, 0, 0x01});
+    buffer += packet(0xb0, 0x400000 + 4 * i) + packet(header, operation) + packet(0x62, events);
+    buffer += packet(0x98, latency) + packet(0x99, 2) + '\x01';
   }
 }
 
 TEST(SpeReport, GivesTheFiguresOfKnownOperations) {
-  ByteBuffer buffer;
+  std::string buffer;
   add_operations(buffer, 90, memory, 0x00, l1_hit, 4);
   add_operations(buffer, 8, memory, 0x00, from_memory, 300);
   add_operations(buffer, 2, memory, 0xbc, l1_hit | partial_predicate, 40);  // a gather of 256 bits
@@ -45,7 +40,7 @@ TEST(SpeReport, GivesTheFiguresOfKnownOperations) {
   add_operations(buffer, 3, other, 0x78, retired, 3);                    // integer, more than 2048 bits
   add_operations(buffer, 32, other, 0x00, 0, 2);
   const Scratch scratch;
-  write_file(scratch / "raw.spe", as_text(buffer.bytes()));
+  write_file(scratch / "raw.spe", buffer);
 
   const Json report = report_json(scratch / "raw.spe");
   const auto spe = nlohmann::json::parse(report["events"][0]["spe"].dump());
