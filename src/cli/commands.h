@@ -9,6 +9,7 @@ void add_tune(CommandLine& line);
 void add_convert(CommandLine& line);
 void add_instrument(CommandLine& line);
 void add_optimize(CommandLine& line);
+void add_cfg(CommandLine& line);
 void add_dump(CommandLine& line);
 void add_inspect(CommandLine& line);
 void add_report(CommandLine& line);

@@ -7,6 +7,7 @@ int main(int argc, char** argv) {
   add_instrument(line);
   add_optimize(line);
   add_convert(line);
+  add_cfg(line);
   add_report(line);
   add_inspect(line);
   add_dump(line);
