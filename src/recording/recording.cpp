@@ -1,6 +1,7 @@
 #include "recording/recording.h"
 
 #include <fmt/core.h>
+#include <sys/mman.h>
 
 #include <atomic>
 
@@ -8,6 +9,19 @@
 #include "recording/sample_decoder.h"
 
 namespace temper::recording {
+namespace {
+
+// Unmapping pages costs as much as mapping them, and at exit one thread would do it all. They stay cached,
+// and come back if they are read again.
+void release_pages(Bytes mapped) {
+  constexpr uintptr_t largest_page = 64 << 10;
+  const size_t skipped = -reinterpret_cast<uintptr_t>(mapped.data()) % largest_page;
+  if (mapped.size() < skipped + largest_page) return;
+  madvise(const_cast<u8*>(mapped.data()) + skipped, (mapped.size() - skipped) / largest_page * largest_page,
+          MADV_DONTNEED);
+}
+
+}  // namespace
 
 Recording::Recording(const std::string& path)
     : index_(std::make_unique<RecordingIndex>(index_recording(path))) {}
@@ -65,9 +79,14 @@ Tally Recording::visit(std::span<SampleConsumer* const> consumers) const {
   parallel_for(tallies.size(), [&](size_t worker) {
     SampleConsumer& consumer = *consumers[worker];
     for (size_t i = next_piece++; i < piece_count; i = next_piece++) {
-      tallies[worker] += i < sample_pieces.size()
-                             ? decode_samples(*index_, sample_pieces[i], consumer)
-                             : decode_spe_samples(*index_, spe_pieces[i - sample_pieces.size()], consumer);
+      if (i < sample_pieces.size()) {
+        tallies[worker] += decode_samples(*index_, sample_pieces[i], consumer);
+        release_pages(sample_pieces[i].records);
+      } else {
+        const SpePiece& piece = spe_pieces[i - sample_pieces.size()];
+        tallies[worker] += decode_spe_samples(*index_, piece, consumer);
+        for (const Bytes part : piece.parts) release_pages(part);
+      }
     }
   });
   Tally total = index_->tally;
