@@ -177,7 +177,7 @@ void SpeDecoder::drop_record() {
 }
 
 const SpeRecord* SpeDecoder::next() {
-  if (std::exchange(record_is_whole_, false)) record_ = {};
+  if (std::exchange(record_is_whole_, false)) record_ = blank_;
   while (take_packets()) {
     if (record_.has(SpeField::Pc)) {
       record_is_whole_ = true;

@@ -38,6 +38,8 @@ class SpeDecoder {
 
   Tally& tally_;
   SpeRecord record_;
+  // Copying this is several times faster than the code that compilers make for `record_ = {}`.
+  SpeRecord blank_;
   bool record_is_whole_ = false;
   Bytes bytes_;
   size_t position_ = 0;
