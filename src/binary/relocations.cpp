@@ -17,6 +17,8 @@ RelocationKind x86_64_kind(u32 type) {
     case R_X86_64_GLOB_DAT:
     case R_X86_64_JUMP_SLOT:
       return SymbolSlot;
+    case R_X86_64_TLSDESC:
+      return TlsDescriptor;
     case R_X86_64_64:
       return Absolute64;
     case R_X86_64_32:
@@ -43,6 +45,8 @@ RelocationKind aarch64_kind(u32 type) {
     case R_AARCH64_GLOB_DAT:
     case R_AARCH64_JUMP_SLOT:
       return SymbolSlot;
+    case R_AARCH64_TLSDESC:
+      return TlsDescriptor;
     case R_AARCH64_ABS64:
       return Absolute64;
     case R_AARCH64_ABS32:

@@ -11,6 +11,7 @@ enum class RelocationKind : u8 {
   LoadBias,    // the slot gets the load address plus the addend
   Resolver,    // the slot gets what the ifunc resolver at the addend returns
   SymbolSlot,  // a GOT or PLT slot that the loader fills by name
+  TlsDescriptor,
   Absolute64,
   Absolute32,
   Relative,  // the distance from the place to the value

@@ -92,7 +92,8 @@ struct Conventions {
   u16 dwarf_stack_pointer;
   u16 dwarf_frame_pointer;
   u16 dwarf_program_counter;
-  i64 entry_frame_offset;  // from the stack pointer to the frame address, on entry to a function
+  RegisterSet dwarf_destroyed;  // by DWARF's numbers, those that a callee need not save
+  i64 entry_frame_offset;       // from the stack pointer to the frame address, on entry to a function
   RegisterSet arguments;
   RegisterSet results;
   RegisterSet preserved;  // by every callee

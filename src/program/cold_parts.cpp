@@ -55,22 +55,24 @@ bool looks_like_part(const Program& program, FunctionId id, const Evidence& evid
          !starts_without_frame(program, function);
 }
 
-// For parts that only a jump table or an exception reaches, and that do not lead back.
-void find_parents_by_name(const Program& program, std::span<const FunctionId> orphans,
+// A name is the best evidence: a branch to an empty part lands on the next function's.
+void find_parents_by_name(const Program& program, std::span<const FunctionId> named_parts,
                           std::span<FunctionId> parents) {
-  if (orphans.empty()) return;
+  if (named_parts.empty()) return;
   const auto parent_name = [&](FunctionId id) {
     const std::string_view name = program.symbol_name(id);
     return name.substr(0, cold_suffix(name));
   };
   absl::flat_hash_map<std::string_view, FunctionId> wanted;
-  for (const FunctionId id : orphans) wanted[parent_name(id)] = no_id;
+  for (const FunctionId id : named_parts) wanted[parent_name(id)] = no_id;
   for (FunctionId id = 0; id < parents.size(); ++id) {
     if (const auto found = wanted.find(program.symbol_name(id)); found != wanted.end()) {
       note_only(found->second, id);
     }
   }
-  for (const FunctionId id : orphans) parents[id] = wanted[parent_name(id)];
+  for (const FunctionId id : named_parts) {
+    if (const FunctionId parent = wanted[parent_name(id)]; parent < several) parents[id] = parent;
+  }
 }
 
 }  // namespace
@@ -85,13 +87,13 @@ bool starts_like_a_function(const Program& program, FunctionId id) {
 void join_cold_parts(const Program& program, Functions& functions, std::span<const Reference> jumps) {
   const std::vector<Evidence> evidence = gather_evidence(functions, jumps);
   std::vector<FunctionId> parents(functions.size(), no_id);
-  std::vector<FunctionId> orphans;
+  std::vector<FunctionId> named_parts;
   for (FunctionId id = 0; id < functions.size(); ++id) {
     if (!looks_like_part(program, id, evidence[id])) continue;
     parents[id] = evidence[id].entered_from != no_id ? evidence[id].entered_from : evidence[id].jumps_into;
-    if (parents[id] == no_id && functions[id].symbol != no_id) orphans.push_back(id);
+    if (functions[id].symbol != no_id) named_parts.push_back(id);
   }
-  find_parents_by_name(program, orphans, parents);
+  find_parents_by_name(program, named_parts, parents);
   for (FunctionId id = 0; id < functions.size(); ++id) {
     const FunctionId parent = parents[id];
     if (parent >= several || parents[parent] != no_id) continue;

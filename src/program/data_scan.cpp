@@ -92,6 +92,7 @@ class DataScanner {
         return add_pointer(*section, relocation.place, relocation.value, source);
       }
       scan_.imports[relocation.place] = relocation.symbol == nullptr ? "" : symbols.name(*relocation.symbol);
+      scan_.has_tls_descriptors |= relocation.kind == RelocationKind::TlsDescriptor;
       if (relocation.kind == RelocationKind::Resolver) add(0, relocation.value, Kind::Call, true);
       // An offset from a symbol would follow the symbol into the copy.
       if (relocation.symbol != nullptr && relocation.value != relocation.symbol->st_value) {

@@ -23,6 +23,7 @@ struct DataScan {
   absl::flat_hash_map<u64, u64> relocated_constants;
   // Whether relocations tell every absolute address from a number that looks like one.
   bool addresses_are_known = false;
+  bool has_tls_descriptors = false;
 };
 
 // Finds the code addresses in relocations, data, symbols and headers.

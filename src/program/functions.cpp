@@ -11,12 +11,13 @@ struct Claim {
   u64 address;
   u64 size;
   // Unwind entries come first at an address, then the symbol that names the function best.
-  enum Source : u8 { UnwindEntry, GlobalSymbol, WeakSymbol, LocalSymbol } source;
+  enum Source : u8 { UnwindEntry, GlobalSymbol, WeakSymbol, LocalSymbol, SizelessSymbol } source;
   u32 index;
 };
 
 std::vector<Claim> gather_claims(const EhFrame& frame, const SymbolTable& symbols) {
   std::vector<Claim> claims;
+  claims.reserve(frame.fdes.size() + symbols.entries.size());
   for (u32 i = 0; i < frame.fdes.size(); ++i) {
     claims.push_back({frame.fdes[i].start, frame.fdes[i].size, Claim::UnwindEntry, i});
   }
@@ -27,7 +28,8 @@ std::vector<Claim> gather_claims(const EhFrame& frame, const SymbolTable& symbol
     const Claim::Source source = binding == STB_LOCAL  ? Claim::LocalSymbol
                                  : binding == STB_WEAK ? Claim::WeakSymbol
                                                        : Claim::GlobalSymbol;
-    claims.push_back({symbol.st_value, symbol.st_size, source, i});
+    claims.push_back(
+        {symbol.st_value, symbol.st_size, symbol.st_size == 0 ? Claim::SizelessSymbol : source, i});
   }
   std::ranges::stable_sort(claims, {}, [](const Claim& c) { return std::pair(c.address, c.source); });
   return claims;

@@ -56,6 +56,7 @@ struct JumpTable {
   u32 checked_length = 0;
 
   u64 target_at(const Program& program, u64 slot) const;
+  bool operator==(const JumpTable&) const = default;
 };
 
 // An indirect jump to an entry of a table.
@@ -63,6 +64,7 @@ struct Dispatch {
   JumpTable table;
   InstructionId load;
   InstructionId jump;
+  bool has_other_loads = false;  // of the same table, on other paths to the jump
   // Whether the copy can use a private table. If not, it jumps to the old labels.
   bool is_redirected = false;
   // Takes the new target, where the loaded value may have other uses or no register holds it.

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "program/liveness.h"
+#include "program/register_liveness.h"
 
 namespace temper {
 namespace {
@@ -154,51 +155,8 @@ class RedirectionPlanner {
     return candidates == 0 ? no_register : std::countr_zero(candidates);
   }
 
-  // A caller that the compiler saw together with this function can keep a value in any register that the
-  // function does not destroy.
-  RegisterSet kept_for_caller() {
-    RegisterSet destroyed = conventions_.veneer_registers;
-    for (InstructionId id = 0; id < graph_.instructions.size(); ++id) {
-      destroyed |=
-          operations_[id].writes | (calls_unknown_code(graph_.instructions[id]) ? ~RegisterSet{0} : 0);
-    }
-    return conventions_.preserved | ~destroyed;
-  }
-
-  bool calls_unknown_code(const Instruction& instruction) const {
-    return instruction.flow == Flow::IndirectCall ||
-           (instruction.flow == Flow::Call && program_.plt_stub_at(instruction.target) != nullptr);
-  }
-
-  BlockEffect effect_of(BlockId block, RegisterSet kept) {
-    const Instruction& last = graph_.last(block);
-    BlockEffect effect;
-    if (last.flow == Flow::Return) {
-      effect.reads = kept | conventions_.results;
-    } else if (last.is_call()) {
-      effect.prepend(conventions_.arguments, calls_unknown_code(last) ? ~conventions_.preserved : 0);
-    } else if (last.flow == Flow::IndirectJump && graph_.dispatch_of(block) == nullptr) {
-      effect.reads = kept | conventions_.arguments;
-    } else {
-      for (const Edge& edge : graph_.edges_of(block)) {
-        if (edge.to == no_id)
-          effect.reads |=
-              enters_other_code_midway(program_, edge) ? ~RegisterSet{0} : kept | conventions_.arguments;
-      }
-    }
-    for (InstructionId id = graph_.last_id(block) + 1; id-- > graph_.blocks[block].first_instruction;) {
-      effect.prepend(operations_[id].reads, operations_[id].writes);
-    }
-    return effect;
-  }
-
   std::span<const RegisterSet> live_in() {
-    if (live_in_.empty()) {
-      const RegisterSet kept = kept_for_caller();
-      std::vector<BlockEffect> effects(graph_.blocks.size());
-      for (BlockId id = 0; id < effects.size(); ++id) effects[id] = effect_of(id, kept);
-      live_in_ = solve_liveness(graph_, effects);
-    }
+    if (live_in_.empty()) live_in_ = find_live_registers(program_, graph_, operations_);
     return live_in_;
   }
 
@@ -212,6 +170,7 @@ class RedirectionPlanner {
 }  // namespace
 
 u32 find_checked_length(const Graph& graph, Operations& operations, const Dispatch& dispatch) {
+  if (dispatch.has_other_loads) return 0;
   RegisterSet copies = set_of(operations[dispatch.load].index);
   bool has_branched = false;
   InstructionId id = dispatch.load;
@@ -283,7 +242,7 @@ void plan_redirection(const Program& program, Graph& graph, Operations& operatio
   for (const Dispatch& dispatch : graph.dispatches) ++jumps_per_load[dispatch.load];
   // A private table tells instrumentation which edge was taken only if it serves a single jump.
   for (Dispatch& dispatch : graph.dispatches) {
-    if (jumps_per_load[dispatch.load] == 1) planner.plan(dispatch);
+    if (jumps_per_load[dispatch.load] == 1 && !dispatch.has_other_loads) planner.plan(dispatch);
   }
 }
 

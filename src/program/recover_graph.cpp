@@ -200,6 +200,7 @@ class Recovery {
       if (!is_instruction) return note(Obstacle::HoldsData);
       // What points at the start of a cold part may mean the end of the one before it.
       if (reference.entry == no_id) certain_labels_.push_back(reference.to);
+      if (reference.kind != Pointer) labels_taken_in_code_.push_back(reference.to);
       labels_.push_back(reference.to);
     } else if (is_instruction && !program_.data().addresses_are_known) {
       labels_.push_back(reference.to);
@@ -374,12 +375,12 @@ class Recovery {
       }
     }
     // Data that happens to decode runs on past the end.
-    for (BlockId id = 0; id < graph_.blocks.size(); ++id) {
+    for (const u64 label : labels_taken_in_code_) {
+      const BlockId id = graph_.block_at(label);
+      if (id == no_id) continue;
       const Edge* next = graph_.edge(id, Edge::Kind::FallThrough);
       const Instruction& last = graph_.last(id);
-      if (is_jumped_to[id] && next != nullptr && next->to == no_id && !last.is_call() && !last.is_nop) {
-        note(Obstacle::HoldsData);
-      }
+      if (next != nullptr && next->to == no_id && !last.is_call() && !last.is_nop) note(Obstacle::HoldsData);
     }
   }
 
@@ -389,6 +390,7 @@ class Recovery {
   std::vector<u8> marks_;  // for each instruction
   std::vector<u64> labels_;
   std::vector<u64> certain_labels_;
+  std::vector<u64> labels_taken_in_code_;
   absl::flat_hash_map<InstructionId, IndirectEdges> indirect_edges_;
   std::vector<ExclusivePair> exclusive_pairs_;
   bool has_indirect_jump_ = false;

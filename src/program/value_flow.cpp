@@ -1,6 +1,7 @@
 #include "program/value_flow.h"
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 
 #include <algorithm>
 #include <array>
@@ -29,11 +30,6 @@ struct Value {
   bool is_arithmetic() const { return kind == Computed || kind == IntoTable || kind == Sum; }
 };
 
-Value meet(Value a, Value b) {
-  if (a == b) return a;
-  return {a.is_arithmetic() || b.is_arithmetic() ? Value::Computed : Value::Unknown};
-}
-
 struct Slot {
   i64 offset;  // from the frame address
   Value value;
@@ -46,19 +42,6 @@ struct State {
   absl::InlinedVector<Slot, 2> slots;
 
   Value operator[](Register reg) const { return reg == no_register ? Value{} : registers[reg]; }
-
-  // Returns whether anything changed.
-  bool meet_with(const State& other) {
-    bool changed = false;
-    for (size_t reg = 0; reg < register_count; ++reg) {
-      const Value met = meet(registers[reg], other.registers[reg]);
-      changed |= std::exchange(registers[reg], met) != met;
-    }
-    const auto lost = std::ranges::remove_if(
-        slots, [&](const Slot& slot) { return std::ranges::find(other.slots, slot) == other.slots.end(); });
-    slots.erase(lost.begin(), lost.end());
-    return changed || !lost.empty();
-  }
 };
 
 class Analysis {
@@ -94,7 +77,7 @@ class Analysis {
       State state = *states[id];
       run_block(id, state);
       for (const Edge& edge : graph_.edges_of(id)) {
-        if (edge.to == no_id || (states[edge.to] && !states[edge.to]->meet_with(state))) continue;
+        if (edge.to == no_id || (states[edge.to] && !merge(*states[edge.to], state))) continue;
         if (!states[edge.to]) states[edge.to] = state;
         pending.insert(edge.to);
       }
@@ -110,11 +93,44 @@ class Analysis {
       described.is_computed = dispatch.table.entry_size != sizeof(u64);
       if (described.is_computed == (target.kind == Value::Sum)) described.dispatch = dispatch;
     }
-    if (described.dispatch) described.dispatch->jump = jump;
+    if (!described.dispatch) return described;
+    described.dispatch->jump = jump;
+    const BlockId block = graph_.block_containing(graph_.instructions[jump].address);
+    const InstructionId load = described.dispatch->load;
+    const bool is_loaded_here = load >= graph_.blocks[block].first_instruction && load <= jump;
+    described.dispatch->has_other_loads = !is_loaded_here && loads_that_meet_.contains(load);
     return described;
   }
 
  private:
+  // Compilers can share one jump among several loads from its table.
+  Value meet(Value a, Value b) {
+    if (a == b) return a;
+    if (a.kind == b.kind && (a.kind == Value::Entry || a.kind == Value::Sum)) {
+      const Dispatch& first = origins_.at(a.payload);
+      const Dispatch& second = origins_.at(b.payload);
+      if (first.table == second.table) {
+        loads_that_meet_.insert({first.load, second.load});
+        return a.payload < b.payload ? a : b;
+      }
+    }
+    return {a.is_arithmetic() || b.is_arithmetic() ? Value::Computed : Value::Unknown};
+  }
+
+  // Returns whether anything changed.
+  bool merge(State& into, const State& other) {
+    bool changed = false;
+    for (size_t reg = 0; reg < register_count; ++reg) {
+      const Value met = meet(into.registers[reg], other.registers[reg]);
+      changed |= std::exchange(into.registers[reg], met) != met;
+    }
+    const auto lost = std::ranges::remove_if(into.slots, [&](const Slot& slot) {
+      return std::ranges::find(other.slots, slot) == other.slots.end();
+    });
+    into.slots.erase(lost.begin(), lost.end());
+    return changed || !lost.empty();
+  }
+
   // A landing pad that no call leads to is reached from a signal handler, in any state.
   std::vector<BlockId> roots() const {
     std::vector<bool> has_call(graph_.blocks.size());
@@ -304,6 +320,7 @@ class Analysis {
   const Conventions& conventions_;
   // What is known at the instruction that an Entry or a Sum names.
   absl::flat_hash_map<InstructionId, Dispatch> origins_;
+  absl::flat_hash_set<InstructionId> loads_that_meet_;
   i64 lowest_escape_ = std::numeric_limits<i64>::min();
 };
 

@@ -248,6 +248,7 @@ const Conventions& AArch64Isa::conventions() const {
       .dwarf_stack_pointer = 31,
       .dwarf_frame_pointer = 29,
       .dwarf_program_counter = 32,
+      .dwarf_destroyed = (1 << 18) - 1,
       .entry_frame_offset = 0,
       .arguments = range(0, 8) | set_of(18),
       .results = range(0, 1),

@@ -122,6 +122,7 @@ const Conventions& X86Isa::conventions() const {
       .dwarf_stack_pointer = 7,
       .dwarf_frame_pointer = 6,
       .dwarf_program_counter = 16,
+      .dwarf_destroyed = 0b1111'0011'0111,
       .entry_frame_offset = 8,
       .arguments = all_of(Rdi, Rsi, Rdx, Rcx, R8, R9, R10),
       .results = all_of(Rax, Rdx),
