@@ -172,7 +172,7 @@ EventProfile merge_event(const recording::Recording& recording, size_t event,
   if (!profile.spe) profile.stack_source = symbolize::stack_source(profile.event);
   for (const auto& [pid, cost] : by_pid) {
     profile.cost += cost;
-    profile.processes.push_back({pid, std::string(recording.thread_name(pid)), cost});
+    profile.processes.push_back({pid, std::string(pid == 0 ? "[idle]" : recording.thread_name(pid)), cost});
   }
   std::ranges::stable_sort(profile.processes, std::greater(), &Process::cost);
   return profile;

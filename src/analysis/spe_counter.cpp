@@ -13,10 +13,6 @@ SpeCounter::SpeCounter(const recording::Machine& machine) : midr_by_core_{machin
   }
 }
 
-inline size_t SpeCounter::home_of(const Key& key) const {
-  return fold_words(key.offset, fold_words(key.owner, key.outcome.bits())) & (slots_.size() - 1);
-}
-
 inline SpeCounter::Slot& SpeCounter::slot_for(const Key& key, size_t home) {
   for (size_t i = home;; i = (i + 1) & (slots_.size() - 1)) {
     Slot& slot = slots_[i];
@@ -37,21 +33,14 @@ void SpeCounter::grow() {
 }
 
 void SpeCounter::add_batch() {
-  const std::span<const Waiting> batch(batch_.data(), std::exchange(waiting_count_, 0));
-  if (2 * (used_ + batch_size) > slots_.size()) grow();
-  std::array<size_t, batch_size> homes;
-  for (size_t i = 0; i < batch.size(); ++i) {
-    homes[i] = home_of(batch[i].key);
-    __builtin_prefetch(&slots_[homes[i]]);
-  }
-  for (size_t i = 0; i < batch.size(); ++i) {
-    const Waiting& waiting = batch[i];
-    slot_for(waiting.key, homes[i]).sums +=
+  for (const Waiting& waiting : std::span(batch_).first(std::exchange(waiting_count_, 0))) {
+    slot_for(waiting.key, waiting.home).sums +=
         {1, waiting.latency, waiting.issue_latency, waiting.translation_latency};
     const SpeOutcome outcome = waiting.key.outcome;
     if (outcome.is_timed())
       latencies_[static_cast<size_t>(class_of(outcome.operation()))].add(waiting.latency);
   }
+  if (2 * (used_ + batch_size) > slots_.size()) grow();
 }
 
 SpeProfile SpeCounter::finish(absl::FunctionRef<u32(const symbolize::Site&)> number_of) {

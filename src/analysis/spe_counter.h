@@ -18,7 +18,11 @@ class SpeCounter {
   void add(const symbolize::Site& site, const recording::SpeRecord& record, u32 cpu) {
     const u8 core = cpu < core_by_cpu_.size() ? core_by_cpu_[cpu] : 0;
     Waiting& waiting = batch_[waiting_count_];
-    waiting.key = {site.offset, owner_of(site), SpeOutcome(record, core)};
+    const Key key{site.offset, owner_of(site), SpeOutcome(record, core)};
+    waiting.key = key;
+    waiting.home = home_of(key);
+    __builtin_prefetch(&slots_[waiting.home]);
+    __builtin_prefetch(&slots_[waiting.home] + 1);  // in case its home is taken
     waiting.latency = record.total_latency;
     waiting.issue_latency = record.issue_latency;
     waiting.translation_latency = record.translation_latency;
@@ -29,7 +33,7 @@ class SpeCounter {
   SpeProfile finish(absl::FunctionRef<u32(const symbolize::Site&)> number_of);
 
  private:
-  static constexpr size_t batch_size = 128;
+  static constexpr size_t batch_size = 64;
 
   struct Key {
     u64 offset;
@@ -39,7 +43,7 @@ class SpeCounter {
     bool operator==(const Key&) const = default;
   };
 
-  // One cache line, so that one prefetch serves a record. Abseil's table, which needs up to three at places
+  // One cache line, so that prefetching serves a record. Abseil's table, which needs up to three at places
   // that are not known beforehand, took nearly twice as long.
   struct alignas(64) Slot {
     Key key;
@@ -48,12 +52,15 @@ class SpeCounter {
 
   struct Waiting {
     Key key;
+    size_t home;
     u16 latency;
     u16 issue_latency;
     u16 translation_latency;
   };
 
-  size_t home_of(const Key& key) const;
+  size_t home_of(const Key& key) const {
+    return fold_words(key.offset, fold_words(key.owner, key.outcome.bits())) & (slots_.size() - 1);
+  }
   Slot& slot_for(const Key& key, size_t home);
   void grow();
   void add_batch();

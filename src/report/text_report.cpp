@@ -148,8 +148,7 @@ class EventWriter {
   void write_source() const {
     if (std::ranges::all_of(profile_.lines, [](const Row& row) { return row.index == 0; })) {
       text_ +=
-          "\nNo source lines: the sampled code has no debug information. Build it with -g, or install its "
-          "debug files.\n";
+          "\nNo source lines: no debug information was found. Build with -g, or supply the debug files.\n";
       return;
     }
     write_rows("Source files", {"File"}, profile_.source_files, TextView::short_table,
