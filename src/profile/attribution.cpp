@@ -9,7 +9,10 @@
 
 #include "profile/attribution.h"
 
+#include <xxhash.h>
+
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <map>
 
@@ -27,8 +30,7 @@ struct Weighting {
 
 // A taken branch, as its target's function needs it.
 struct Arrival {
-  u64 to;
-  u64 from;
+  u64 from;  // 0 outside all functions
   const BranchTrace* trace;
   bool is_return;
 };
@@ -41,9 +43,14 @@ struct FunctionTraces {
 
 u64 mispredictions_of(const BranchTrace& trace) { return trace.is_mispredicted ? trace.count : 0; }
 
-// An edge that was seen at all has run.
-u64 whole_count(double estimate, u64 mispredictions) {
-  return std::max({static_cast<u64>(std::nearbyint(estimate)), mispredictions, u64{1}});
+// Most edges of a large program have a sample or two, so any fixed way of rounding would bias the profile.
+// This rounds up with a chance equal to the fraction, drawn from the edge's ends so that it is the same every
+// time.
+u64 whole_count(double estimate, u64 from, u64 to) {
+  const std::array ends{from, to};
+  const double chance = std::ldexp(XXH3_64bits(&ends, sizeof ends) >> 11, -53);
+  const double whole = std::floor(estimate);
+  return static_cast<u64>(whole) + (chance < estimate - whole ? 1 : 0);
 }
 
 class FunctionAttributor {
@@ -70,16 +77,10 @@ class FunctionAttributor {
   }
 
   // After add_leaving.
-  void add_arriving(std::span<Arrival> arrivals) {
-    std::ranges::sort(arrivals, {},
-                      [](const Arrival& arrival) { return std::pair(arrival.to, arrival.from); });
-    while (!arrivals.empty()) {
-      const size_t size =
-          std::ranges::upper_bound(arrivals, arrivals[0].to, {}, &Arrival::to) - arrivals.begin();
-      write_arrivals(arrivals.first(size));
-      arrivals = arrivals.subspan(size);
-    }
-    if (weighting_.is_shared) write_unseen_arrivals();
+  void add_arriving(std::span<const Arrival> arrivals) {
+    if (weighting_.is_shared) find_sole_sources();
+    for (const Arrival& arrival : arrivals) add_arrival(arrival);
+    for (BlockId id = 0; id < blocks_.size(); ++id) write_sole_arrival(id);
   }
 
  private:
@@ -95,8 +96,17 @@ class FunctionAttributor {
     double passed = 1;
     double passing_runs = 0;
     double starting_runs = 0;
-    bool has_arrivals = false;
+    // By taken branches and returns. The rest are for a block that has one.
+    u32 ways_in = 0;
+    u64 source = 0;
+    u64 arrivals = 0;
+    u64 arrival_mispredictions = 0;
   };
+
+  void write(u64 from, u64 to, double estimate, u64 mispredictions) {
+    const u64 count = whole_count(estimate, from, to);
+    if (count != 0) out_.push_back({from, to, count, std::min(mispredictions, count)});
+  }
 
   static void note_outcome(BlockSums& block, const BranchTrace& trace) {
     (trace.is_taken ? block.taken : block.not_taken) += trace.count;
@@ -117,7 +127,8 @@ class FunctionAttributor {
         block.variance = next.variance;
         continue;
       }
-      const double taken_share = (block.taken + 0.5) / (block.taken + block.not_taken + 1);
+      // Pulled toward a half, so that no sample has much say in its own weight.
+      const double taken_share = (block.taken + 8.0) / (block.taken + block.not_taken + 16);
       block.kept = own_share(next);
       block.passed = 1 - block.kept;
       block.variance = taken_share + (1 - taken_share) * block.kept;
@@ -142,8 +153,7 @@ class FunctionAttributor {
     const double estimate = block.kept * block.not_taken + block.passing_runs;
     if (estimate == 0) return;
     const Instruction& last = graph_.last(id);
-    const u64 mispredictions = block.not_taken_mispredictions;
-    out_.push_back({last.address, last.end(), whole_count(estimate, mispredictions), mispredictions});
+    write(last.address, last.end(), estimate, block.not_taken_mispredictions);
   }
 
   // The call that returns to the start of a block; 0 if there is none.
@@ -155,59 +165,45 @@ class FunctionAttributor {
                : 0;
   }
 
-  // The runs that start at a target tell how often it is reached, and its own samples tell from where.
-  double arrival_weight(BlockId id, std::span<const Arrival> arrivals) {
-    if (!weighting_.is_shared || id == no_id) return 1;
-    u64 samples = 0;
-    for (const Arrival& arrival : arrivals) samples += arrival.trace->count;
-    blocks_[id].has_arrivals = true;
-    const double own = own_share(blocks_[id]);
-    return own + (1 - own) * blocks_[id].starting_runs / samples;
-  }
-
-  // All have one target, and are in order of source.
-  void write_arrivals(std::span<const Arrival> arrivals) {
-    const u64 to = arrivals[0].to;
-    const BlockId block = graph_.block_at(to);
-    const u64 call = call_before(block);
-    const double weight = arrival_weight(block, arrivals);
-    u64 returns = 0;
-    for (auto arrival = arrivals.begin(); arrival != arrivals.end();) {
-      Transfer transfer{arrival->from, to, 0};
-      for (; arrival != arrivals.end() && arrival->from == transfer.from; ++arrival) {
-        if (arrival->is_return || (arrival->from == 0 && call != 0)) {
-          returns += arrival->trace->is_followed ? arrival->trace->count : 0;
-        } else if (block != no_id || graph_.blocks.empty() || arrival->from != 0) {
-          transfer.count += arrival->trace->count;
-          transfer.mispredictions += mispredictions_of(*arrival->trace);
-        }
-      }
-      if (transfer.count == 0) continue;
-      transfer.count = whole_count(weight * transfer.count, transfer.mispredictions);
-      out_.push_back(transfer);
-    }
-    if (returns != 0 && call != 0) out_.push_back({call, to, whole_count(weight * returns, 0)});
-  }
-
-  // A block that runs start at, with no sample of a branch to it, can have only one source in the graph.
-  void write_unseen_arrivals() {
-    std::vector<u64> sources(blocks_.size());
-    std::vector<u32> source_counts(blocks_.size());
+  // The runs that start at a block tell how often a taken branch reaches it, but not from where. So they are
+  // of use only if the graph has one such way in.
+  void find_sole_sources() {
     for (BlockId id = 0; id < blocks_.size(); ++id) {
+      blocks_[id].ways_in += id == graph_.entry || graph_.blocks[id].is_side_entry ? 2 : 0;
       for (const Edge& edge : graph_.edges_of(id)) {
-        const bool is_straight = edge.kind == Edge::Kind::FallThrough && blocks_[id].runs_on;
-        if (edge.to == no_id || is_straight || edge.kind == Edge::Kind::Exception) continue;
-        sources[edge.to] = graph_.last(id).address;
-        ++source_counts[edge.to];
+        if (edge.to == no_id || (edge.kind == Edge::Kind::FallThrough && blocks_[id].runs_on)) continue;
+        const bool is_certain = edge.kind != Edge::Kind::Exception && edge.kind != Edge::Kind::Label;
+        blocks_[edge.to].ways_in += is_certain ? 1 : 2;
+        blocks_[edge.to].source = graph_.last(id).address;
       }
     }
-    for (BlockId id = 0; id < blocks_.size(); ++id) {
-      const BlockSums& block = blocks_[id];
-      if (block.has_arrivals || block.starting_runs == 0 || source_counts[id] + (id == graph_.entry) != 1)
-        continue;
-      out_.push_back({sources[id], graph_.blocks[id].address,
-                      whole_count((1 - own_share(block)) * block.starting_runs, 0)});
+  }
+
+  // A return counts for the call that it returns to.
+  void add_arrival(const Arrival& arrival) {
+    const BranchTrace& trace = *arrival.trace;
+    const BlockId block = graph_.block_at(trace.to);
+    const u64 call = call_before(block);
+    if (arrival.is_return || (arrival.from == 0 && call != 0)) {
+      if (call != 0 && trace.is_followed) add_transfer(block, {call, trace.to, trace.count});
+    } else if (block != no_id || graph_.blocks.empty() || arrival.from != 0) {
+      add_transfer(block, {arrival.from, trace.to, trace.count, mispredictions_of(trace)});
     }
+  }
+
+  void add_transfer(BlockId id, const Transfer& transfer) {
+    if (id == no_id || blocks_[id].ways_in != 1 || blocks_[id].source != transfer.from)
+      return out_.push_back(transfer);
+    blocks_[id].arrivals += transfer.count;
+    blocks_[id].arrival_mispredictions += transfer.mispredictions;
+  }
+
+  void write_sole_arrival(BlockId id) {
+    const BlockSums& block = blocks_[id];
+    if (block.ways_in != 1) return;
+    const double own = own_share(block);
+    write(block.source, graph_.blocks[id].address, own * block.arrivals + (1 - own) * block.starting_runs,
+          block.arrival_mispredictions);
   }
 
   const Graph& graph_;
@@ -240,7 +236,7 @@ std::map<FunctionId, FunctionTraces> by_function(const Program& program, std::sp
     if (source != no_id) functions[source].leaving.push_back(&trace);
     if (!trace.is_taken) continue;
     if (target != no_id) {
-      functions[target].arriving.push_back({trace.to, source == no_id ? 0 : trace.from, &trace, is_return});
+      functions[target].arriving.push_back({source == no_id ? 0 : trace.from, &trace, is_return});
     } else if (source != no_id && !is_return) {
       profile.transfers.push_back({trace.from, trace.to, trace.count, mispredictions_of(trace)});
     }

@@ -51,7 +51,7 @@ class ArmRecording : public testing::Test {
         {"sh", "-c", fmt::format(R"(grep -E '^1 {0} [0-9a-f]+ 1 {0} ' "$0" | sort)", own), fdata});
   }
 
-  // The conditional branches' outcomes in the run that record() traced.
+  // The conditional branches' outcomes in the run or walk that record() traced.
   Edges executed(const Program& program) const {
     std::istringstream table(read_file(scratch / "executed"));
     table.ignore(100, '\n');
@@ -103,11 +103,13 @@ TEST_F(ArmRecording, SamplingEveryBranchWithPbtGivesTheExecutedCounts) {
   EXPECT_LT(error_of(fdata), 0.0005);
 }
 
+// A walk reaches thousands of edges, most with very few samples.
 TEST_F(ArmRecording, PbtBringsTheCountsCloserThanPerf2boltDoesAndThanWithoutIt) {
-  const std::string with_pbt = record("with", {"--branches-only", "--pbt", "--period=32"});
+  const std::string with_pbt = record("with", {"--branches-only", "--pbt", "--period=16", "--walk=400000"});
   const double error = error_of(ours(with_pbt));
   const double bolts_error = error_of(bolts(with_pbt, true));
-  const double error_without = error_of(ours(record("without", {"--branches-only", "--period=32"})));
+  const double error_without =
+      error_of(ours(record("without", {"--branches-only", "--period=16", "--walk=400000"})));
   fmt::print("misplaced: {:.4f} with PBT, {:.4f} without, {:.4f} by perf2bolt\n", error, error_without,
              bolts_error);
   EXPECT_LT(error, error_without);

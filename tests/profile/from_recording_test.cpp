@@ -126,6 +126,36 @@ TEST_F(FromRecording, StacksOfOneKindOfBranchGiveNoFallThroughs) {
               AllOf(HasSubstr("1 main b 1 main 4"), Not(HasSubstr("1 main d"))));
 }
 
+TEST_F(FromRecording, SpeGoesByTheEventBitsAndLeavesWrongPathsOut) {
+  constexpr u64 retired = 2;
+  constexpr u64 not_taken = 64;
+  const auto branch = [&](u64 events, const std::string& target) {
+    return packet(0xb0, main + 0xb) + packet(0x4a, 1) + packet(0x42, events) + target + packet(0x71, 5);
+  };
+  const std::string to_loop = packet(0xb1, main + 4);
+  const std::string load = packet(0xb0, main + 9) + packet(0x49, 0) + packet(0x42, retired) + packet(0x71, 5);
+  const auto recording_of = [&](const std::string& bytes) {
+    return write(spe_description() + mapping(7, app, "") + trace_chunk(bytes, 0, 0, 7),
+                 PERF_SAMPLE_BRANCH_CALL_STACK);
+  };
+  EXPECT_EQ(
+      convert({recording_of(branch(retired, to_loop) + branch(0, to_loop) + branch(retired | not_taken, "") +
+                            branch(retired | not_taken, to_loop) + load)}),
+      "1 main b 1 main 4 0 1\n1 main b 1 main d 0 2\n");
+  EXPECT_EQ(convert({recording_of(load)}), "no_lbr arm_spe:\n1 main 9 1\n");
+}
+
+TEST_F(FromRecording, ReadsStandardInputAndGivesTheSameAtAnyThreadCount) {
+  std::string records = mapping(7, app, "");
+  const std::string one = stack(7);
+  for (int i = 0; i < 20000; ++i) records += one;
+  const std::string path = write(records);
+  for (const char* threads : {"1", "5"}) {
+    temper_output({"convert", app, "-p", "-", "-o", scratch / "out.fdata", "--threads", threads}, path);
+    EXPECT_EQ(read_file(scratch / "out.fdata"), "0 [unknown] 0 1 main 0 0 20000\n" + edges(20000));
+  }
+}
+
 TEST_F(FromRecording, CallStackModeIsNotHistory) {
   EXPECT_EQ(convert({write(mapping(7, app, "") + stack(7), PERF_SAMPLE_BRANCH_CALL_STACK)}),
             "no_lbr cycles:\n1 main 9 1\n");
