@@ -27,6 +27,19 @@ size_t count_added_headers(const ElfFile& elf, std::span<const NewSection> secti
   return segments.size() + (elf.find_segment(PT_GNU_EH_FRAME) == nullptr ? 1 : 0);
 }
 
+// perf finds symbols by file offset, and gives those in .bss the offsets that they would have. New code
+// starts after them, unless that would waste much space.
+u64 first_unclaimed_offset(const ElfFile& elf) {
+  u64 claimed = 0;
+  u64 used = 0;
+  for (const Elf64_Phdr& segment : elf.segments()) {
+    if (segment.p_type != PT_LOAD) continue;
+    claimed = std::max(claimed, segment.p_offset + segment.p_memsz);
+    used = std::max(used, segment.p_offset + segment.p_filesz);
+  }
+  return claimed - used <= 4 * file_page + used / 4 ? claimed : used;
+}
+
 bool is_address_tag(i64 tag) {
   constexpr auto tags = std::to_array<i64>({DT_HASH, DT_GNU_HASH, DT_SYMTAB, DT_STRTAB, DT_VERSYM, DT_VERNEED,
                                             DT_VERDEF, DT_RELA, DT_RELR, DT_JMPREL});
@@ -71,6 +84,8 @@ void OutputElf::place_sections() {
     const u32 permissions =
         PF_R | ((flags & SHF_EXECINSTR) != 0 ? PF_X : 0) | ((flags & SHF_WRITE) != 0 ? PF_W : 0);
     if (new_segments_.empty() || new_segments_.back().p_flags != permissions) {
+      if ((flags & SHF_EXECINSTR) != 0)
+        image_size_ = std::max(image_size_, room_.lowered_by + first_unclaimed_offset(elf_));
       // No page of the file is shared between code and data.
       const u64 offset = align_up(image_size_, (flags & SHF_WRITE) != 0 ? page_size_ : file_page);
       address = align_up(address, std::max(page_size_, alignment)) + offset % page_size_;
