@@ -69,6 +69,7 @@ class RecordingInputs:
             print(f"making {name}", file=sys.stderr)
             measure(command(unfinished))
             unfinished.rename(path)
+            os.sync()  # or the disk would be busy with it during the measurement
         return path
 
     def _synthetic(self, name: str, binary: Path, megabytes: int, *options: str) -> Input:
