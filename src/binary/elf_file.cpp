@@ -171,4 +171,19 @@ Bytes ElfFile::build_id() const {
   return note.take(header.n_descsz);
 }
 
+u32 ElfFile::property(u32 type) const {
+  const Section* section = find_section(".note.gnu.property");
+  if (section == nullptr) return 0;
+  Cursor note(contents(*section), "the property note");
+  const auto header = note.read<Elf64_Nhdr>();
+  note.skip(align_up(header.n_namesz, 4));
+  for (Cursor list(note.take(header.n_descsz), "the property note"); !list.at_end();) {
+    const u32 found = list.read<u32>();
+    const u32 size = list.read<u32>();
+    if (found == type) return list.read<u32>();
+    list.skip(align_up(size, sizeof(u64)));
+  }
+  return 0;
+}
+
 }  // namespace temper

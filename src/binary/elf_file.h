@@ -74,6 +74,8 @@ class ElfFile {
   std::span<const Elf64_Dyn> dynamic_entries() const;
   std::optional<u64> dynamic_value(i64 tag) const;
   Bytes build_id() const;
+  // The four-byte value of a GNU property; 0 if the file does not have it.
+  u32 property(u32 type) const;
 
  private:
   void read_header();

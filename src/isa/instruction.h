@@ -104,6 +104,10 @@ struct Conventions {
   RegisterSet veneer_registers = 0;  // any call may destroy these on its way
   u64 jump_reach = u64{1} << 31;
   u32 veneer_size = 0;  // 0 if there are no veneers, since a jump reaches as far as an address does
+  // The GNU property whose lowest bit makes landing markers compulsory for veneers and patches; 0 for none.
+  u32 marker_property = 0;
+  // A conditional branch has no long form, only an opposite one over a jump.
+  bool has_short_branches = false;
   // Jump tables have narrow, scaled entries, so a copy replaces the whole dispatch and not only its load.
   bool has_compact_tables = false;
 };

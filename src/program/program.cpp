@@ -76,6 +76,8 @@ Program::Program(const std::string& path) try
 }
 
 void Program::analyze() {
+  const u32 marker_property = isa_.conventions().marker_property;
+  demands_landing_markers_ = marker_property != 0 && elf_.property(marker_property) % 2 != 0;
   data_ = scan_data(elf_, functions_);
   CodeScan code = scan_code(elf_, isa_, functions_);
   uses_counter_base_ = code.uses_counter_base;
@@ -227,6 +229,13 @@ u64 Program::code_hash() const {
     hash = XXH3_64bits_withSeed(bytes.data(), bytes.size(), hash + section.sh_addr);
   }
   return hash;
+}
+
+bool Program::is_within_jump_reach(u64 address) const {
+  const Conventions& conventions = isa_.conventions();
+  return conventions.veneer_size == 0 || std::ranges::none_of(elf_.sections(), [&](const Section& section) {
+           return section.is_code() && address - section.sh_addr >= conventions.jump_reach;
+         });
 }
 
 FrameAddress Program::entry_frame() const {

@@ -23,6 +23,15 @@ class Program {
   std::span<const PltStub> plt_stubs() const { return plt_stubs_; }
   bool uses_counter_base() const { return uses_counter_base_; }
 
+  bool demands_landing_markers() const { return demands_landing_markers_; }
+
+  // Whether a jump from anywhere in the code reaches new code at `address`, or there is no other kind of
+  // jump.
+  bool is_within_jump_reach(u64 address) const;
+  // Whether copies will be out of a jump's reach, which fewer functions can bear.
+  bool copies_are_far() const { return copies_are_far_; }
+  void expect_far_copies() { copies_are_far_ = true; }
+
   // Empty if the function has no symbol.
   std::string_view symbol_name(FunctionId id) const;
   // The symbol's name, or else the address.
@@ -71,6 +80,8 @@ class Program {
   std::vector<Reference> inner_references_;  // by target
   std::vector<bool> referenced_data_;        // from the image's start
   bool uses_counter_base_ = false;
+  bool demands_landing_markers_ = false;
+  bool copies_are_far_ = false;
 };
 
 }  // namespace temper

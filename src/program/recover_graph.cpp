@@ -8,6 +8,7 @@
 #include "program/graph.h"
 #include "program/jump_tables.h"
 #include "program/value_flow.h"
+#include "program/veneer_safety.h"
 
 namespace temper {
 namespace {
@@ -30,6 +31,8 @@ class Recovery {
     if (has_indirect_jump_) resolve_indirect_jumps();
     check_labels();
     if (!join_exclusive_blocks(graph_, exclusive_pairs_)) note(Obstacle::ScatteredExclusivePair);
+    if (program_.copies_are_far() && !tolerates_veneers(program_, graph_))
+      note(Obstacle::NeedsVeneerRegisters);
     return std::move(graph_);
   }
 

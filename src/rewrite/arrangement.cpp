@@ -41,9 +41,9 @@ class Arranger {
   // Whether anything still leads to the block.
   bool is_needed(BlockId id) const { return is_needed_[id]; }
 
-  // A patch destroys the blocks under it, so these cannot be used in the old code.
-  std::vector<bool> patched_blocks() const {
-    std::vector<bool> is_patched(graph_.blocks.size());
+  // A patch destroys the blocks under it, so these cannot be used in the old code. From afar, none can.
+  std::vector<bool> patched_blocks(const Program& program) const {
+    std::vector<bool> is_patched(graph_.blocks.size(), program.copies_are_far());
     for (const Patch& patch : result_.patches) {
       for (BlockId id = patch.block; id < graph_.blocks.size() && graph_.blocks[id].address < patch.end;
            ++id) {
@@ -53,7 +53,13 @@ class Arranger {
     return is_patched;
   }
 
-  void place(Fragment fragment, BlockId id) { result_.placed[fragment].push_back({id}); }
+  // The blocks of an exclusive pair go wherever its first one does.
+  void place(Fragment fragment, BlockId id) {
+    if (graph_.blocks[id].is_inside_exclusive_pair) return;
+    do {
+      result_.placed[fragment].push_back({id});
+    } while (++id < graph_.blocks.size() && graph_.blocks[id].is_inside_exclusive_pair);
+  }
 
   // `edge_counts` may be empty.
   Arrangement finish(std::span<const u64> edge_counts) {
@@ -218,7 +224,7 @@ Arrangement arrange_by_profile(const Program& program, const Graph& graph, const
   // Other cold blocks stay behind: the call that reaches one finishes in the old code, and soon.
   std::vector<bool> leads_to_loop = leading_to_hot_loop(graph, counts);
   mark_ancestors(graph, leads_to_loop);
-  const std::vector<bool> is_patched = arranger.patched_blocks();
+  const std::vector<bool> is_patched = arranger.patched_blocks(program);
   for (BlockId id = 0; id < graph.blocks.size(); ++id) {
     if (!is_hot[id] && arranger.is_needed(id) && (leads_to_loop[id] || is_patched[id]))
       arranger.place(Cold, id);
@@ -234,7 +240,7 @@ Arrangement arrange_at_random(const Program& program, const Graph& graph, u64 se
     if (id != graph.entry && arranger.is_needed(id)) order.push_back(id);
   }
   std::ranges::shuffle(order, random);
-  const std::vector<bool> is_patched = arranger.patched_blocks();
+  const std::vector<bool> is_patched = arranger.patched_blocks(program);
   const bool leaves_some_behind = random() % 8 == 0;
   arranger.place(Hot, graph.entry);
   for (const BlockId id : order) {

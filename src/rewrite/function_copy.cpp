@@ -1,6 +1,7 @@
 #include "rewrite/function_copy.h"
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 
 #include <algorithm>
 #include <map>
@@ -52,7 +53,7 @@ class Copier {
     bool flags_are_live = false;
   };
 
-  Bytes bytes_at(u64 address) const { return program_.elf().bytes_from(address); }
+  Bytes bytes_at(u64 address) const { return program_.code_at(address); }
   Target label_of(BlockId id) const { return {Target::Kind::Label, first_label_ + id}; }
   static Target counter(u32 number) { return {Target::Kind::Counter, number}; }
   u32 counter_of(const Edge& edge) const {
@@ -84,6 +85,18 @@ class Copier {
                                          probes_->flags_are_live_on_edge[graph_.id_of(edge)]});
   }
 
+  // A branch that cannot leave its fragment goes by a jump at the end of it, which keeps the other way short.
+  Target route_branch(BlockId from, const Edge& edge) {
+    const Target target = route(from, edge);
+    const BlockId to = arrangement_.destination(edge).block;
+    const u8 fragment = fragment_of_[from];
+    const bool stays = counter_of(edge) != no_id || (to != no_id && fragment_of_[to] == fragment);
+    if (stays || !isa_.conventions().has_short_branches) return target;
+    const auto [exit, is_new] = exits_[fragment].try_emplace(arrangement_.destination(edge).address);
+    if (is_new) exit->second = add_stub(fragment, {{}, target, graph_.last(from).address, no_id});
+    return exit->second;
+  }
+
   // Where control from outside the graph should enter the block.
   Target arrival_at(BlockId id, u8 fragment) {
     const u64 address = graph_.blocks[id].address;
@@ -99,6 +112,7 @@ class Copier {
     if (id == no_id) return;
     const Instruction& first = graph_.instructions_of(id).front();
     if (first.is_landing_marker) code_.out().bytes.append(bytes_at(first.address).first(first.size));
+    if (patch_needs_marker(program_, first)) isa_.write_call_marker(code_.out().bytes);
   }
 
   void write_stubs(Fragment fragment) {
@@ -153,35 +167,40 @@ class Copier {
   void write_tables() {
     code_.select_chunk(FunctionCopy::Tables);
     code_.out().alignment = sizeof(u64);
-    std::map<std::array<u64, 4>, Target> shared;
+    std::map<std::array<u64, 5>, Target> shared;
     for (const Dispatch& dispatch : graph_.dispatches) {
       const BlockId block = graph_.block_containing(graph_.instructions[dispatch.jump].address);
       if (!dispatch.is_redirected || fragment_of_[block] == left_behind) continue;
       const JumpTable& table = dispatch.table;
-      const u64 base = dispatch.anchor != no_register ? dispatch.anchor_value : table.base;
+      const bool is_looked_up = dispatch.helper != no_register;
+      const u64 base = dispatch.anchor != no_register && !is_looked_up ? dispatch.anchor_value : table.base;
       // Counted edges need a table for each jump.
-      const std::array<u64, 4> key{table.address, table.entry_size, base,
+      const std::array<u64, 5> key{table.address, table.end, table.entry_size, base,
                                    probes_ == nullptr ? 0 : dispatch.jump};
       const auto [entry, is_new] = shared.try_emplace(key);
-      if (is_new) entry->second = write_table(block, table, base);
+      if (is_new) entry->second = write_table(block, table, base, is_looked_up);
+      replaced_.insert(dispatch.replaced.begin(), dispatch.replaced.end());
       redirects_[dispatch.load] = {&dispatch, entry->second};
     }
   }
 
-  Target write_table(BlockId block, const JumpTable& table, u64 base) {
+  Target write_table(BlockId block, const JumpTable& table, u64 base, bool is_looked_up) {
     const std::span<const Edge> edges = graph_.edges_of(block);
     std::vector<Target> routes;
     for (const Edge& edge : edges) routes.push_back(route(block, edge));
     Chunk& out = code_.out();
     out.bytes.pad_to(table.entry_size);
     const Target label = code_.new_labels();
-    code_.bind(label);
     for (u64 slot = table.copy_start; slot < table.copy_end; slot += table.entry_size) {
+      if (slot == (is_looked_up ? table.address : table.copy_start)) code_.bind(label);
       const u64 address = table.target_at(program_, slot);
       const auto edge = std::ranges::lower_bound(edges, address, {}, &Edge::address);
       const bool is_edge = edge != edges.end() && edge->address == address;
       const Target target = is_edge ? routes[edge - edges.begin()] : Target::original(address);
-      if (table.entry_size == sizeof(u64)) {
+      if (is_looked_up) {
+        const i64 index = static_cast<i64>(slot - table.address) / table.entry_size;
+        out.write_field<i32>(FixupKind::Relative32, target, index * i64{sizeof(i32)});
+      } else if (table.entry_size == sizeof(u64)) {
         out.write_field<i64>(FixupKind::Absolute64, target, -static_cast<i64>(base));
       } else {
         out.write_field<i32>(FixupKind::Absolute32, target, -static_cast<i64>(base));
@@ -232,10 +251,15 @@ class Copier {
     if (const auto redirect = redirects_.find(id); redirect != redirects_.end()) {
       const auto& [dispatch, table] = redirect->second;
       stand_for(instruction.address);
-      isa_.redirect_load(code_, bytes_at(instruction.address),
-                         {dispatch->table.copy_start, table, dispatch->scratch, dispatch->anchor});
+      if (dispatch->helper != no_register) {
+        isa_.look_up(code_, bytes_at(instruction.address), {table, dispatch->scratch, dispatch->helper});
+      } else {
+        isa_.redirect_load(code_, bytes_at(instruction.address),
+                           {dispatch->table.copy_start, table, dispatch->scratch, dispatch->anchor});
+      }
       if (dispatch->scratch == no_register) return;
     }
+    if (replaced_.contains(id)) return;
     const Dispatch* dispatch = instruction.flow == Flow::IndirectJump ? graph_.dispatch_of(block) : nullptr;
     if (dispatch == nullptr || dispatch->scratch == no_register) return copy_instruction(instruction);
     stand_for(instruction.address);
@@ -243,6 +267,13 @@ class Copier {
   }
 
   void copy_instruction(const Instruction& instruction) {
+    const bool takes_address = instruction.use == Use::Address || instruction.use == Use::AddressPart;
+    if (instruction.changes_when_moved) {
+      stand_for(instruction.address);
+      return isa_.write_moved(
+          code_, bytes_at(instruction.address), instruction,
+          takes_address ? Target::pointer(instruction.target) : Target::original(instruction.target));
+    }
     if (instruction.address != next_copied_address_) code_.copy_of(instruction.address);
     next_copied_address_ = instruction.end();
     Chunk& out = code_.out();
@@ -251,7 +282,7 @@ class Copier {
       out.fixups.push_back(fixup);
     };
     if (instruction.flow == Flow::Call) add(isa_.retarget(instruction, Target::code(instruction.target)));
-    if (instruction.use == Use::Address) add(isa_.retarget(instruction, Target::pointer(instruction.target)));
+    if (takes_address) add(isa_.retarget(instruction, Target::pointer(instruction.target)));
     if (instruction.use == Use::Access) add(isa_.retarget(instruction, Target::original(instruction.target)));
     if (instruction.constant_field != 0 && !program_.elf().is_position_independent() &&
         program_.functions().starting_at(instruction.constant) != no_id) {
@@ -266,7 +297,7 @@ class Copier {
       stand_for(last.address);
       const bool is_inverted = placed.branch->kind == Edge::Kind::FallThrough;
       code_.branch(isa_.condition(bytes_at(last.address), last, is_inverted),
-                   route(placed.id, *placed.branch));
+                   route_branch(placed.id, *placed.branch));
     }
     if (placed.onward == nullptr) return;
     const Edge& edge = *placed.onward;
@@ -332,6 +363,8 @@ class Copier {
   std::array<std::vector<Stub>, 2> stubs_;
   std::array<absl::flat_hash_map<u64, Target>, 2> pads_;  // by the original's address
   absl::flat_hash_map<InstructionId, std::pair<const Dispatch*, Target>> redirects_;  // by load
+  absl::flat_hash_set<InstructionId> replaced_;
+  std::array<absl::flat_hash_map<u64, Target>, 2> exits_;  // by the destination's old address
   absl::InlinedVector<EntryLabels, 1> entries_;
   u64 next_copied_address_ = 0;
 };

@@ -57,7 +57,8 @@ HeaderRoom make_header_room(const Program& program, size_t added_headers) {
     }
     const u64 page_size = program.isa().conventions().page_size;
     for (const u64 unit : {std::max(first.p_align, page_size), page_size}) {
-      const u64 step = align_up(sizeof(Elf64_Ehdr) + table_size, unit);
+      // The old header gets a table too.
+      const u64 step = align_up(sizeof(Elf64_Ehdr) + 2 * table_size, unit);
       if (!elf.is_position_independent() && first.p_vaddr >= lowest_mappable_address + step) {
         return {.lowered_by = step};
       }

@@ -190,10 +190,10 @@ RewriteSummary instrument(const InstrumentRequest& request) {
   RewriteSummary summary;
   check_output_path(request.output, {&request.binary, 1});
   reading(request.binary, damaged_elf_remedy, [&] {
-    const Program program(request.binary);
+    Program program(request.binary);
     refuse_uncountable_file(program);
     summary.timer.finished("scan the program");
-    Instrumenter(program, summary).instrument(request);
+    rewrite_within_reach(program, summary, [&] { Instrumenter(program, summary).instrument(request); });
   });
   return summary;
 }

@@ -13,27 +13,62 @@ namespace {
 
 constexpr u64 cache_line = 64;
 
+u64 code_size(const FunctionCopy& copy) {
+  return copy.chunks[Hot].bytes.size() + copy.chunks[Cold].bytes.size();
+}
+
+bool is_vast(const Program& program, std::span<const FunctionCopy> copies) {
+  if (!program.copies_are_far()) return false;
+  u64 size = 0;
+  for (const FunctionCopy& copy : copies) size += code_size(copy) + cache_line;
+  return size > program.isa().conventions().jump_reach / 2;
+}
+
+std::vector<u32> index_by_function(const Program& program, std::span<const FunctionCopy> copies) {
+  std::vector<u32> indices(program.functions().size(), no_id);
+  for (u32 index = 0; index < copies.size(); ++index) indices[copies[index].function] = index;
+  return indices;
+}
+
 }  // namespace
 
 Linker::Linker(const Program& program, std::span<const FunctionCopy> copies, const CountingSupport* counting)
     : program_(program),
       copies_(copies),
       counting_(counting),
-      copy_of_(program.functions().size(), no_id),
+      copy_of_(index_by_function(program, copies)),
       placements_(copies.size()),
+      is_vast_(is_vast(program, copies)),
       output_(program, place()) {
+  for (const SectionId id : {HotText, ColdText, Runtime}) {
+    const NewSection& code = output_.section(id);
+    if (code.size != 0 && !program.copies_are_far() &&
+        !program.is_within_jump_reach(code.address + code.size))
+      throw CopiesAreFar();
+  }
   for (u32 index = 0; index < copies.size(); ++index) {
-    copy_of_[copies[index].function] = index;
     for (const FunctionCopy::Entry& entry : std::span(copies[index].entries).subspan(1)) {
       side_entries_[entry.original] = {index, entry.exposed};
     }
   }
 }
 
-Linker::SectionId Linker::section_of(u32 chunk) {
+Linker::SectionId Linker::section_of(u32 chunk) const {
   constexpr std::array<SectionId, FunctionCopy::ChunkCount> sections{HotText, ColdText, Tables, Exceptions,
                                                                      Exceptions};
-  return sections[chunk];
+  return chunk == Cold && is_vast_ ? HotText : sections[chunk];
+}
+
+void Linker::request_veneers(const FunctionCopy& copy) {
+  for (const Fragment fragment : fragments) {
+    for (const Fixup& fixup : copy.chunks[fragment].fixups) {
+      if (fixup.kind != FixupKind::Branch26 || fixup.target_kind == Target::Kind::Label) continue;
+      const FunctionId id = program_.functions().starting_at(fixup.target_value);
+      const bool is_new_code =
+          fixup.target_kind == Target::Kind::Runtime || (id != no_id && copy_of_[id] != no_id);
+      if (is_vast_ || !is_new_code) islands_.back().add(fixup.target());
+    }
+  }
 }
 
 // A program can rely on the alignment that it declared, which is no more than its section's.
@@ -73,6 +108,13 @@ std::vector<NewSection> Linker::place() {
   }
   size_t unwind_entries = program_.eh_frame().fdes.size();
   u64 counters = 0;
+  const Conventions& conventions = program_.isa().conventions();
+  u64 last_island = 0;
+  const auto close_island = [&] {
+    const u64 size = islands_.back().targets().size() * conventions.veneer_size;
+    last_island = islands_.back().offset = reserve(section_of(Cold), size, 1);
+    islands_.emplace_back();
+  };
   for (size_t index = 0; index < copies_.size(); ++index) {
     const FunctionCopy& copy = copies_[index];
     Placement& placement = placements_[index];
@@ -87,7 +129,11 @@ std::vector<NewSection> Linker::place() {
       ++unwind_entries;
     }
     placement.first_counter = std::exchange(counters, counters + copy.counter_count);
+    placement.island = islands_.size() - 1;
+    if (program_.copies_are_far()) request_veneers(copy);
+    if (is_vast_ && sections[HotText].size - last_island > conventions.jump_reach / 4) close_island();
   }
+  close_island();
   reserve(Unwind, sizeof(u32), 1);  // the terminator
   if (counting_ != nullptr) {
     sections[Plan].size = counting_->plan_size;
@@ -139,6 +185,37 @@ u64 Linker::resolve(size_t copy, Target target) const {
   return target.value;
 }
 
+u64 Linker::within_reach(size_t copy, Target target, u64 from) const {
+  const Conventions& conventions = program_.isa().conventions();
+  const u64 address = resolve(copy, target);
+  if (address - from + conventions.jump_reach < 2 * conventions.jump_reach) return address;
+  const Island& island = islands_[placements_[copy].island];
+  const std::optional<u32> slot = island.slot_of(target);
+  return slot ? output_.section(section_of(Cold)).address + island.offset +
+                    u64{*slot} * conventions.veneer_size
+              : address;
+}
+
+// The code at `target` has been written already.
+void Linker::write_veneer(Chunk& out, u64 target) const {
+  const Isa& isa = program_.isa();
+  std::vector<Instruction> first;
+  if (program_.elf().is_code(target) || target >= program_.elf().image_end()) {
+    isa.decode({output_.at(target), isa.conventions().shortest_instruction}, target, first);
+  }
+  const bool is_marked = !first.empty() && (first[0].is_landing_marker || first[0].implies_call_marker);
+  isa.write_veneer(out, Target::original(target), program_.demands_landing_markers() && !is_marked);
+}
+
+void Linker::write_islands() const {
+  for (const Island& island : islands_) {
+    Chunk veneers;
+    for (const Target target : island.targets()) write_veneer(veneers, resolve(0, target));
+    if (!veneers.bytes.empty())
+      write_chunk(0, veneers, output_.section(section_of(Cold)).address + island.offset);
+  }
+}
+
 void Linker::apply(const Fixup& fixup, u8* bytes, u64 address, u64 target) const {
   if (!apply_fixup(fixup, bytes, address, target)) {
     throw Error(program_.elf().path(), "the new code would be out of reach of the old",
@@ -149,7 +226,11 @@ void Linker::apply(const Fixup& fixup, u8* bytes, u64 address, u64 target) const
 void Linker::write_chunk(size_t copy, const Chunk& chunk, u64 address) const {
   u8* bytes = output_.at(address);
   std::ranges::copy(chunk.bytes.bytes(), bytes);
-  for (const Fixup& fixup : chunk.fixups) apply(fixup, bytes, address, resolve(copy, fixup.target()));
+  for (const Fixup& fixup : chunk.fixups) {
+    apply(fixup, bytes, address,
+          fixup.kind == FixupKind::Branch26 ? within_reach(copy, fixup.target(), address + fixup.offset)
+                                            : resolve(copy, fixup.target()));
+  }
 }
 
 void Linker::write_copy(size_t index) const {
@@ -187,6 +268,7 @@ void Linker::write_unwind_index() const {
                       output_.section(Unwind).address + placements_[index].unwind_entries[fragment]});
     }
   }
+  if (is_vast_) std::ranges::stable_sort(rows, {}, &UnwindIndexRow::start);
   if (counting_ != nullptr) add_all(counting_->runtime.eh_frame(runtime_address()));
   const u64 address = output_.section(UnwindIndex).address;
   temper::write_unwind_index(rows, address, program_.elf().find_section(".eh_frame")->sh_addr,
@@ -217,8 +299,15 @@ void Linker::write_patches(size_t copy) const {
     if (entry.patch == 0) continue;
     Chunk jump;
     const Isa& isa = program_.isa();
-    isa.write_branch(jump, always, isa.branch_size(always, distance_unknown),
-                     {Target::Kind::Label, FunctionCopy::pack(entry.exposed)});
+    const bool covers_first = program_.demands_landing_markers() && entry.patch == entry.original;
+    if (covers_first && patch_needs_marker(program_, program_.instruction_at(entry.patch)))
+      isa.write_call_marker(jump.bytes);
+    const u64 target = address_of(copy, entry.exposed);
+    if (program_.copies_are_far() && target - entry.patch >= isa.conventions().jump_reach) {
+      write_veneer(jump, target);
+    } else {
+      isa.write_branch(jump, always, isa.branch_size(always, distance_unknown), Target::original(target));
+    }
     write_chunk(copy, jump, entry.patch);
   }
 }
@@ -257,6 +346,7 @@ void Linker::link() {
     write_copy(task - 1);
     write_patches(task - 1);
   });
+  write_islands();
   redirect_pointers();
   write_unwind_index();
 }

@@ -4,6 +4,7 @@
 
 #include "rewrite/function_copy.h"
 #include "rewrite/output_elf.h"
+#include "rewrite/reach.h"
 #include "rewrite/runtime_image.h"
 
 namespace temper {
@@ -19,7 +20,7 @@ struct CountingSupport {
 // Places copies of functions after the input's segments, and leads the old code and data to them.
 class Linker {
  public:
-  // The copies are placed in their order. `counting` is null unless they count.
+  // The copies are placed in their order. `counting` is null unless they count. Throws CopiesAreFar.
   Linker(const Program& program, std::span<const FunctionCopy> copies, const CountingSupport* counting);
 
   OutputElf& output() { return output_; }
@@ -37,15 +38,20 @@ class Linker {
     std::array<u64, FunctionCopy::ChunkCount> chunks;  // offsets in their sections
     std::array<u64, 2> unwind_entries;
     u64 first_counter;
+    u32 island;
   };
 
-  static SectionId section_of(u32 chunk);
+  SectionId section_of(u32 chunk) const;
+  void request_veneers(const FunctionCopy& copy);
   std::vector<NewSection> place();
   u32 entry_alignment(const FunctionCopy& copy) const;
   u64 address_of(size_t copy, Location location) const;
   bool address_changes(FunctionId id) const;
   u64 resolve(size_t copy, Target target) const;
   u64 resolve_code(u64 address, Location FunctionCopy::Entry::*kind) const;
+  u64 within_reach(size_t copy, Target target, u64 from) const;
+  void write_veneer(Chunk& out, u64 target) const;
+  void write_islands() const;
   void apply(const Fixup& fixup, u8* bytes, u64 address, u64 target) const;
   void write_chunk(size_t copy, const Chunk& chunk, u64 address) const;
   void write_copy(size_t copy) const;
@@ -62,6 +68,9 @@ class Linker {
   absl::flat_hash_map<u64, std::pair<u32, Location>> side_entries_;
   std::vector<Placement> placements_;
   std::map<u32, std::pair<u64, Chunk>> cies_;  // each with its offset
+  // There is so much new code that a jump cannot cross it, so each cold fragment follows its hot one.
+  const bool is_vast_;
+  std::vector<Island> islands_{1};
   OutputElf output_;
 };
 

@@ -141,6 +141,18 @@ std::vector<FunctionCopy> copy_at_random(const Program& program, u64 seed, Rewri
   return copies;
 }
 
+void write_optimized(const Program& program, const OptimizeRequest& request, RewriteSummary& summary) {
+  const std::vector<FunctionCopy> copies = request.shuffle_seed
+                                               ? copy_at_random(program, *request.shuffle_seed, summary)
+                                               : copy_by_profile(program, request, summary);
+  summarize_copies(program, copies, summary);
+  Linker linker(program, copies, nullptr);
+  linker.link();
+  summary.timer.finished("link");
+  linker.output().write(request.output);
+  summary.timer.finished("write");
+}
+
 }  // namespace
 
 RewriteSummary optimize(const OptimizeRequest& request) {
@@ -148,18 +160,10 @@ RewriteSummary optimize(const OptimizeRequest& request) {
   check_output_path(request.output, {&request.binary, 1});
   check_output_path(request.output, request.profiles);
   return reading(request.binary, damaged_elf_remedy, [&] {
-    const Program program(request.binary);
+    Program program(request.binary);
     refuse_unsafe_file(program);
     summary.timer.finished("scan the program");
-    const std::vector<FunctionCopy> copies = request.shuffle_seed
-                                                 ? copy_at_random(program, *request.shuffle_seed, summary)
-                                                 : copy_by_profile(program, request, summary);
-    summarize_copies(program, copies, summary);
-    Linker linker(program, copies, nullptr);
-    linker.link();
-    summary.timer.finished("link");
-    linker.output().write(request.output);
-    summary.timer.finished("write");
+    rewrite_within_reach(program, summary, [&] { write_optimized(program, request, summary); });
     return summary;
   });
 }

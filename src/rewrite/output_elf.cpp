@@ -236,12 +236,13 @@ std::vector<Elf64_Shdr> OutputElf::write_unloaded_sections(const OutputFile& fil
   };
   std::vector<Elf64_Shdr> headers(section_count_);
   if (old_header_index_ != 0) {
-    const u64 size = sizeof(Elf64_Ehdr) + elf_.segments().size_bytes();
+    const u64 table_size = program_headers().size() * sizeof(Elf64_Phdr);
+    const u64 size = table_size + sizeof(Elf64_Ehdr) + elf_.segments().size_bytes();
     headers[old_header_index_] = {add_name(".temper.old_header"),
                                   SHT_PROGBITS,
                                   SHF_ALLOC,
-                                  elf_.image_start(),
-                                  room_.lowered_by,
+                                  elf_.image_start() - table_size,
+                                  room_.lowered_by - table_size,
                                   size,
                                   0,
                                   0,
@@ -290,6 +291,17 @@ std::vector<Elf64_Shdr> OutputElf::write_unloaded_sections(const OutputFile& fil
   return headers;
 }
 
+// A static glibc 2.36 finds its segments through __ehdr_start, the old header, and so would miss the new
+// unwind index. That header gets a table just below it, whose first segment still starts with it.
+void OutputElf::update_old_header(std::vector<Elf64_Phdr> segments) {
+  *std::ranges::find(segments, u32{PT_LOAD}, &Elf64_Phdr::p_type) = *elf_.find_segment(PT_LOAD);
+  const Bytes table = bytes_of(segments);
+  Elf64_Ehdr header = elf_.header();
+  header.e_phoff = -table.size();
+  header.e_phnum = segments.size();
+  store(std::ranges::copy(table, at_input_offset(0) - table.size()).out, header);
+}
+
 void OutputElf::write(const std::string& path) {
   renew_build_id();
   move_displaced_sections();
@@ -297,6 +309,7 @@ void OutputElf::write(const std::string& path) {
   u64 offset = image_size_;
   const std::vector<Elf64_Shdr> section_headers = write_unloaded_sections(file, offset);
   const std::vector<Elf64_Phdr> segment_headers = program_headers();
+  if (room_.lowered_by != 0) update_old_header(segment_headers);
   Elf64_Ehdr header = elf_.header();
   header.e_entry = entry_point_;
   header.e_phnum = segment_headers.size();

@@ -53,6 +53,7 @@ class OutputElf {
   }
   void move_displaced_sections();
   void renew_build_id();
+  void update_old_header(std::vector<Elf64_Phdr> segments);
   std::vector<Elf64_Phdr> program_headers() const;
   std::vector<Elf64_Shdr> write_unloaded_sections(const OutputFile& file, u64& offset);
 

@@ -24,6 +24,8 @@ class PatchPlanner {
   std::vector<Patch> plan(std::span<const BlockId> labels) {
     // Another function's jump table could lead anywhere into a fragment of it.
     if (starts_like_a_function(program_, graph_.function)) try_patch(graph_.entry);
+    // A veneer's registers may be live at a label.
+    if (program_.copies_are_far()) return std::move(patches_);
     for (const BlockId label : labels) try_patch(label);
     return std::move(patches_);
   }
@@ -45,7 +47,10 @@ class PatchPlanner {
   void try_patch(BlockId block) {
     const Instruction& first = graph_.instructions_of(block).front();
     const u64 start = first.is_landing_marker ? first.end() : first.address;
-    const u64 end = start + program_.isa().branch_size(always, distance_unknown);
+    const Isa& isa = program_.isa();
+    const u64 end = start + (patch_needs_marker(program_, first) ? first.size : 0) +
+                    (program_.copies_are_far() ? isa.conventions().veneer_size
+                                               : isa.branch_size(always, distance_unknown));
     const auto landing = std::ranges::upper_bound(landings_, start);
     const bool is_landed_in = landing != landings_.end() && *landing < end;
     const bool is_taken =
@@ -63,6 +68,10 @@ class PatchPlanner {
 };
 
 }  // namespace
+
+bool patch_needs_marker(const Program& program, const Instruction& first) {
+  return first.implies_call_marker && program.demands_landing_markers();
+}
 
 std::vector<BlockId> old_ways_in(const Graph& graph) {
   std::vector<bool> is_way_in(graph.blocks.size());

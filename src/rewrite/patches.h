@@ -11,6 +11,9 @@ struct Patch {
   u64 end;
 };
 
+// Whether a patch over the first instruction of a block has to begin with a landing marker of its own.
+bool patch_needs_marker(const Program& program, const Instruction& first);
+
 // The blocks that can be entered in the old code by a jump whose target stays as it was: the labels of
 // dispatches that keep their table, and side entries. In order; the entry is not among them.
 std::vector<BlockId> old_ways_in(const Graph& graph);

@@ -136,9 +136,14 @@ class ProbePlanner {
     return depths;
   }
 
+  // The one arc into such a block is always in the tree, so nothing is counted between the load and the
+  // store.
+  bool is_exclusive(BlockId id) const { return id != outside && graph_.blocks[id].is_inside_exclusive_pair; }
+
   BlockId block_that_counts(const Arc& arc) const {
     if (arc.target != outside && in_degree_[arc.target] == 1) return arc.target;
-    return arc.source != outside && out_degree_[arc.source] == 1 ? arc.source : no_id;
+    return arc.source != outside && out_degree_[arc.source] == 1 && !is_exclusive(arc.source) ? arc.source
+                                                                                              : no_id;
   }
 
   void estimate_costs() {
@@ -147,6 +152,10 @@ class ProbePlanner {
       return id == outside ? deepest_loop : std::min(depths[id], deepest_loop);
     };
     for (Arc& arc : arcs_) {
+      if (is_exclusive(arc.target)) {
+        arc.cost = ~u64{0};
+        continue;
+      }
       // Calls and entries are counted if at all possible: a kill must not make one up.
       const bool is_call = arc.target == outside && arc.kind != ArcKind::Silent;
       if (is_call || (arc.kind == ArcKind::Arrival && arc.target == graph_.entry)) continue;

@@ -32,8 +32,6 @@ void refuse_unsafe_file(const Program& program) {
   const auto refuse_if = [&](bool applies, std::string_view cause, std::string_view remedy) {
     if (applies) throw Error(elf.path(), cause, remedy);
   };
-  refuse_if(elf.header().e_machine == EM_AARCH64, "AArch64 files cannot be rewritten yet",
-            "use an x86-64 build");
   refuse_if(elf.find_section(".temper.text") != nullptr, "Temper has rewritten it already",
             "name the original");
   refuse_if(elf.find_section(".note.bolt_info") != nullptr, "BOLT has rewritten it", "name the original");

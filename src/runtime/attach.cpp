@@ -5,12 +5,18 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <array>
 #include <atomic>
 #include <cerrno>
 
 #include "runtime/counts_format.h"
 #include "runtime/layout.h"
+
+#ifdef __aarch64__
+#include "runtime/aarch64.h"
+#else
 #include "runtime/x86_64.h"
+#endif
 
 extern "C" [[gnu::visibility("hidden")]] const temper::RuntimeSettings temper_settings;
 
@@ -20,7 +26,7 @@ namespace {
 // Wiped by a fork. Its slab follows it.
 struct ThreadPage {
   std::uint64_t negated_thread_pointer;
-  std::atomic<long> thread_id;
+  std::atomic<long> thread_id;  // in a list by thread pointer: the process id, or 0 if that is not asked for
   ThreadPage* next;
   // In the first page, which is not wiped: the latest slab, for threads that cannot open the file.
   long latest_slab;
@@ -31,7 +37,13 @@ struct ProcessPage {
   std::atomic<ThreadPage*> threads;
   std::atomic<std::uint64_t> next_slab;
   std::atomic<bool> has_warned;
+  // Nothing is really wiped, so only the process id shows a fork.
+  std::atomic<bool> asks_for_id;
+  std::array<std::atomic<ThreadPage*>, 1 << TEMPER_THREAD_HASH_BITS> lists;
 };
+
+static_assert(offsetof(ProcessPage, asks_for_id) == TEMPER_PROCESS_ASKS_FOR_ID);
+static_assert(offsetof(ProcessPage, lists) == TEMPER_PROCESS_LISTS);
 
 template <typename T>
 long address_of(const T* pointer) {
@@ -66,7 +78,8 @@ void warn(const char* problem) {
 const char* prepare_file(long file) {
   const long size =
       sizeof(CountsHeader) + header().function_count * sizeof(CountedFunction) + header().arcs_size;
-  CountsHeader found{};
+  CountsHeader found;  // clearing all of it would call memset
+  found.magic = found.plan_hash = 0;
   const long got = system_call(SYS_pread64, file, address_of(&found), sizeof found, 0);
   if (got != 0 && (found.magic != counts_magic || found.plan_hash != header().plan_hash)) {
     return ": it holds something other than this program's counts, so nothing is counted; move it away\n";
@@ -128,7 +141,7 @@ bool share_latest_slab(long address) {
   return true;
 }
 
-ThreadPage* new_thread_page(long thread_id) {
+ThreadPage* new_thread_page(long thread_id, std::atomic<ThreadPage*>& list) {
   const long address = system_call(SYS_mmap, 0, TEMPER_PAGE + header().slab_size, PROT_READ | PROT_WRITE,
                                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (address < 0) return nullptr;
@@ -144,8 +157,8 @@ ThreadPage* new_thread_page(long thread_id) {
   }
   auto& page = at<ThreadPage>(address);
   page.thread_id = thread_id;
-  page.next = process().threads;
-  while (!process().threads.compare_exchange_weak(page.next, &page)) {
+  page.next = list;
+  while (!list.compare_exchange_weak(page.next, &page)) {
   }
   return &page;
 }
@@ -160,17 +173,42 @@ ThreadPage* reuse_thread_page(long thread_id) {
   return nullptr;
 }
 
+ThreadPage* page_by_thread_id() {
+  const long thread_id = system_call(SYS_gettid);
+  ThreadPage* page = reuse_thread_page(thread_id);
+  return page != nullptr ? page : new_thread_page(thread_id, process().threads);
+}
+
+// qemu-user accepts any advice, even none that exists, and follows little of it.
+bool wipes_on_fork() {
+  return system_call(SYS_madvise, address_of(&process()), TEMPER_PAGE, MADV_WIPEONFORK) == 0 &&
+         system_call(SYS_madvise, address_of(&process()), TEMPER_PAGE, -1) != 0;
+}
+
+// A thread that gets a finished one's stack, and so its thread pointer, takes over its page unnoticed. No
+// other may have it.
+ThreadPage* page_by_thread_pointer(std::uint64_t pointer) {
+  if (!wipes_on_fork()) process().asks_for_id = true;
+  const long process_id = process().asks_for_id ? system_call(SYS_getpid) : 0;
+  const std::uint64_t hash = (pointer ^ pointer >> TEMPER_THREAD_HASH_FOLD) >> TEMPER_THREAD_HASH_SHIFT;
+  std::atomic<ThreadPage*>& list = process().lists[hash % process().lists.size()];
+  for (ThreadPage* page = list; page != nullptr; page = page->next) {
+    if (page->negated_thread_pointer == -pointer && page->thread_id == process_id) return page;
+  }
+  return new_thread_page(process_id, list);
+}
+
 }  // namespace
 
 extern "C" void temper_attach_thread(std::uint64_t thread_pointer) {
-  const long thread_id = system_call(SYS_gettid);
-  ThreadPage* page = reuse_thread_page(thread_id);
-  if (page == nullptr) page = new_thread_page(thread_id);
+  ThreadPage* page =
+      threads_inherit_counter_base ? page_by_thread_id() : page_by_thread_pointer(thread_pointer);
   if (page == nullptr || !set_counter_base(address_of(page) - address_of(&first_thread_page()))) {
     warn(
         ": a thread cannot get counters of its own, so its counts are lost; raise ulimit -v or use Linux "
         "5.9\n");
     page = &first_thread_page();
+    if (!threads_inherit_counter_base) set_counter_base(0);
   }
   page->negated_thread_pointer = -thread_pointer;
 }

@@ -10,6 +10,14 @@
 #define TEMPER_THREAD_PAGE 0x20000
 #define TEMPER_SLAB 0x30000
 
+// Where threads do not inherit the base, the process page has lists of thread pages, by a hash of the thread
+// pointer.
+#define TEMPER_PROCESS_ASKS_FOR_ID 17
+#define TEMPER_PROCESS_LISTS 24
+#define TEMPER_THREAD_HASH_FOLD 11
+#define TEMPER_THREAD_HASH_SHIFT 12
+#define TEMPER_THREAD_HASH_BITS 8
+
 #define TEMPER_SETTING_IMAGE_OFFSET 24
 #define TEMPER_SETTING_PROGRAM_ENTRY 32
 #define TEMPER_SETTING_TARGET_MASK 40

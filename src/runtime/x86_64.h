@@ -8,6 +8,8 @@
 
 namespace temper {
 
+inline constexpr bool threads_inherit_counter_base = true;
+
 // Returns a negated errno on failure.
 inline long system_call(long number, long a = 0, long b = 0, long c = 0, long d = 0, long e = 0, long f = 0) {
   register long r10 asm("r10") = d;

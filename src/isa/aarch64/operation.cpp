@@ -1,3 +1,5 @@
+#include <elf.h>
+
 #include "isa/aarch64/aarch64.h"
 #include "isa/aarch64/word.h"
 
@@ -260,6 +262,8 @@ const Conventions& AArch64Isa::conventions() const {
       .veneer_registers = range(ip0, ip1),
       .jump_reach = u64{1} << 27,
       .veneer_size = 3 * word_size,
+      .marker_property = GNU_PROPERTY_AARCH64_FEATURE_1_AND,
+      .has_short_branches = true,
       .has_compact_tables = true,
   };
   return aapcs64;
