@@ -1,6 +1,7 @@
 #include "workflow/tune.h"
 
 #include <fmt/core.h>
+#include <wordexp.h>
 
 #include "base/json.h"
 #include "base/terminal.h"
@@ -11,8 +12,19 @@ namespace {
 
 struct TuneArguments {
   TuneRequest request;
+  std::optional<std::string> runner;
   bool json = false;
 };
+
+std::vector<std::string> runner_words(const std::string& runner) {
+  std::vector<std::string> words;
+  if (wordexp_t split{}; wordexp(runner.c_str(), &split, WRDE_NOCMD) == 0) {
+    words.assign(split.we_wordv, split.we_wordv + split.we_wordc);
+    wordfree(&split);
+  }
+  if (words.empty()) throw UsageError("--runner: give one program and its options, quoted as for a shell");
+  return words;
+}
 
 void warn_of_unchecked(const StreamReport& stream) {
   const Variation& varying = stream.unchecked;
@@ -55,6 +67,8 @@ void print_text(const TuneResult& result) {
   fmt::print("Moved     {} functions, with {:.1f}% of the executed instructions\n", result.functions_moved,
              100 * result.moved_instruction_share);
   fmt::print("Checked   {}\n", describe(result.check));
+  if (result.is_emulated)
+    fmt::print("Speed-up  not measured: times under an emulator say nothing about hardware\n");
   if (!result.speedup) return;
   const Speedup& speedup = *result.speedup;
   fmt::print("Time      {} before, {} after (medians of {} runs each)\n",
@@ -92,6 +106,7 @@ Json to_json(const TuneResult& result) {
             {"tuned_runs", result.check.tuned_runs},
             {"stdout", to_json(result.check.streams[0])},
             {"stderr", to_json(result.check.streams[1])}}},
+          {"emulated", result.is_emulated},
           {"timing", result.speedup ? to_json(*result.speedup) : Json()}};
 }
 
@@ -100,7 +115,9 @@ void run_tune(const TuneArguments& arguments) {
   if (rounds != 0 && rounds < fewest_rounds) {
     throw UsageError(fmt::format("--runs: a 95% confidence interval takes at least {} runs", fewest_rounds));
   }
-  const TuneResult result = tune(arguments.request);
+  TuneRequest request = arguments.request;
+  if (arguments.runner) request.runner = runner_words(*arguments.runner);
+  const TuneResult result = tune(request);
   for (const StreamReport& stream : result.check.streams) warn_of_unchecked(stream);
   if (arguments.json) {
     print_json(to_json(result));
@@ -120,6 +137,8 @@ void add_tune(CommandLine& line) {
   command.option("-o,--output", request.output, "OUT", "The tuned program (default: NAME.tuned, here)");
   command.option("--target", request.target, "FILE",
                  "The program to tune, when CMD is a script or driver that runs it");
+  command.option("--runner", arguments.runner, "EMULATOR",
+                 "Run CMD through this, as in 'qemu-aarch64 -L DIR'; nothing is then timed");
   command
       .option("--runs", request.rounds, "N",
               "Timed runs of each program (default: 6 to 100, by their length; 0: none)")

@@ -207,7 +207,9 @@ Ending run_process(const Launch& launch) {
   throw_if_interrupted();
   if (child.error() != 0) {
     errno = child.error();
-    throw errno_error(launch.arguments[0], "run it", "check that it runs by itself on this machine");
+    throw errno_error(launch.arguments[0], "run it",
+                      errno == ENOEXEC ? "if it is for another processor, name an emulator with --runner"
+                                       : "check that it runs by itself on this machine");
   }
   return {status, elapsed.count()};
 }

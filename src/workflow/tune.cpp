@@ -20,6 +20,21 @@ namespace {
 
 namespace fs = std::filesystem;
 
+#ifdef __aarch64__
+constexpr u16 host_machine = EM_AARCH64;
+#else
+constexpr u16 host_machine = EM_X86_64;
+#endif
+
+Launch launch_for(const TuneRequest& request) {
+  const std::string program = find_program(request.command[0]);
+  if (request.runner.empty()) return {.program = program, .arguments = request.command};
+  Launch launch{.program = find_program(request.runner[0]), .arguments = request.runner};
+  launch.arguments.push_back(program);  // an emulator does not search PATH
+  launch.arguments.insert(launch.arguments.end(), request.command.begin() + 1, request.command.end());
+  return launch;
+}
+
 std::string find_target(const TuneRequest& request) {
   const std::string name = request.target.value_or(request.command[0]);
   std::error_code absent;
@@ -34,10 +49,10 @@ std::string find_target(const TuneRequest& request) {
 }
 
 // Finds out now, rather than after all the runs, whether the output can be written.
-std::string choose_output(const TuneRequest& request, const std::string& program, const std::string& target) {
+std::string choose_output(const TuneRequest& request, const Launch& command, const std::string& target) {
   std::string output = request.output.value_or(fs::path(target).filename().native() + ".tuned");
-  std::vector<std::string> inputs = request.command;
-  inputs[0] = program;
+  std::vector<std::string> inputs = command.arguments;
+  inputs[0] = command.program;
   inputs.insert(inputs.end(), {target, "/dev/stdin"});
   check_output_path(output, inputs);
   const OutputFile never_committed(output);
@@ -89,9 +104,9 @@ class Tuning {
  public:
   explicit Tuning(const TuneRequest& request)
       : request_(request),
-        command_{.program = find_program(request.command[0]), .arguments = request.command},
+        command_(launch_for(request)),
         target_(find_target(request)),
-        output_(choose_output(request, command_.program, target_)),
+        output_(choose_output(request, command_, target_)),
         runner_(command_, target_, folder_, !request.no_namespace) {
     require_runnable(folder_);
   }
@@ -105,11 +120,17 @@ class Tuning {
     const std::optional<Speedup> speedup = time(trial);
     warn_if_out_of_place(target_, output_);
     copy_program(tuned_, output_);
-    return {target_,        output_, summary.functions_moved, summary.moved_instruction_share(),
-            trial.report(), speedup};
+    return {
+        target_,       output_, summary.functions_moved, summary.moved_instruction_share(), trial.report(),
+        is_emulated(), speedup};
   }
 
  private:
+  // A script or the kernel may start an emulator too.
+  bool is_emulated() const {
+    return !request_.runner.empty() || ElfFile(target_).header().e_machine != host_machine;
+  }
+
   void instrument_target() {
     announce(1, "instrumenting " + target_);
     fs::create_directory(counts_);
@@ -166,7 +187,7 @@ class Tuning {
 
   std::optional<Speedup> time(Trial& trial) const {
     const size_t count = request_.rounds.value_or(planned_rounds(trial.reference_seconds()));
-    if (count == 0) return std::nullopt;
+    if (count == 0 || is_emulated()) return std::nullopt;
     announce(5, fmt::format("timing {} runs of each, about {:.0f} s", count,
                             std::ceil(2 * trial.reference_seconds() * count)));
     std::vector<Round> rounds(count);

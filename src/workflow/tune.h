@@ -11,6 +11,7 @@ namespace temper {
 
 struct TuneRequest {
   std::vector<std::string> command;
+  std::vector<std::string> runner;    // an emulator and its options, to go before the command
   std::optional<std::string> target;  // by default, the command's own program
   std::optional<std::string> output;  // by default, NAME.tuned
   std::optional<u64> rounds;          // by default, as many as fit the budget; zero skips the timing
@@ -23,6 +24,7 @@ struct TuneResult {
   u64 functions_moved;
   double moved_instruction_share;
   CheckReport check;
+  bool is_emulated;  // if so, nothing was timed
   std::optional<Speedup> speedup;
 };
 

@@ -4,6 +4,7 @@
 #include <sstream>
 
 #include "base/json.h"
+#include "support/emulation.h"
 #include "support/paths.h"
 #include "support/run.h"
 
@@ -257,6 +258,31 @@ TEST_F(Tune, SubstitutesATargetInArgumentsOrOnPathWithNoNamespace) {
     succeeds("PATH=$PWD/bin:$PATH tune --no-namespace --target bin/subject -- " + command);
     EXPECT_THAT(log(), testing::ElementsAre("T", "O", "T")) << command;
   }
+}
+
+TEST_F(Tune, StartsEveryRunThroughTheRunner) {
+  succeeds(R"(tune --runner "sh -c 'echo \$0 >>log; exec \"\$@\"' 'two words'" -- bin/subject plain)");
+  EXPECT_THAT(log(), Each("two words"));
+  EXPECT_EQ(shell("tune --runner '' -- bin/subject plain").status, 2);
+  EXPECT_EQ(shell("tune --runner 'a | b' -- bin/subject plain").status, 2);
+}
+
+TEST_F(Tune, TunesAForeignProgramAndClaimsNoSpeedUp) {
+  SKIP_IF_EMULATED("an AArch64 program is not foreign here");
+  succeeds("aarch64-linux-gnu-gcc -O1 -w -o bin/arm '" + source_path("tests/workflow/programs/subject.c") +
+           "'");
+  const std::string qemu = "qemu-aarch64 -L /usr/aarch64-linux-gnu";
+  const Outcome outcome = succeeds("PATH=$PWD/bin:$PATH $temper tune --runner '" + qemu + "' -- arm plain");
+  EXPECT_THAT(outcome.out, HasSubstr("Speed-up  not measured"));
+  EXPECT_THAT(outcome.out, Not(HasSubstr("Time ")));
+  EXPECT_EQ(succeeds(qemu + " arm.tuned plain").out, succeeds("bin/subject plain").out);
+  EXPECT_THAT(read_file(folder / "arm.tuned"), HasSubstr(".temper.text"));
+
+  const Json report = Json::parse(
+      succeeds("$temper tune --json --runs 6 --no-namespace --target bin/arm -- " + qemu + " bin/arm plain")
+          .out);
+  EXPECT_EQ(report.at("emulated"), true);
+  EXPECT_TRUE(report.at("timing").is_null());
 }
 
 TEST_F(Tune, RefusesAProgramWithNothingToMove) {
