@@ -328,10 +328,33 @@ void Linker::write_symbols() {
                                    copies_[index].chunks[fragment].bytes.size(),
                                    output_.section(section_of(fragment)).index};
     };
-    moved.push_back(
-        {copies_[index].function, {extent(Hot), extent(Cold)}, address_changes(copies_[index].function)});
+    moved.push_back({copies_[index].function,
+                     {extent(Hot), extent(Cold)},
+                     address_changes(copies_[index].function),
+                     copies_[index].entries[0].direct.offset});
   }
   temper::write_symbols(program_, moved, output_);
+}
+
+// Debuggers and profilers find unwind entries by section, not through the index, and read only one .eh_frame.
+void Linker::write_debug_frame() {
+  const Section* existing = program_.elf().find_section(".debug_frame");
+  if (existing != nullptr && (existing->sh_flags & SHF_COMPRESSED) != 0) return;
+  ByteBuffer frame;
+  if (existing != nullptr) frame.append(program_.elf().contents(*existing));
+  std::map<u32, u32> cie_offsets;
+  for (size_t index = 0; index < copies_.size(); ++index) {
+    const FunctionCopy& copy = copies_[index];
+    const auto [cie, is_new] = cie_offsets.try_emplace(copy.cie, frame.size());
+    if (is_new) append_debug_cie(program_.eh_frame().cies[copy.cie], frame);
+    for (const Fragment fragment : fragments) {
+      if (copy.chunks[fragment].bytes.empty()) continue;
+      append_debug_fde(cie->second, address_of(index, {fragment, 0}), copy.chunks[fragment].bytes.size(),
+                       copy.unwind_instructions[fragment].bytes(), frame);
+    }
+  }
+  if (existing != nullptr) return output_.replace(*existing, std::move(frame), 0);
+  output_.add_unloaded(".debug_frame", std::move(frame));
 }
 
 void Linker::link() {
@@ -342,7 +365,10 @@ void Linker::link() {
   parallel_for(batches.size(), [&](size_t batch) { redirect_old_code(batches[batch]); });
   // A patch can cover an instruction that has just been redirected, so patches come second.
   parallel_for(copies_.size() + 1, [&](size_t task) {
-    if (task == 0) return write_symbols();
+    if (task == 0) {
+      write_symbols();
+      return write_debug_frame();
+    }
     write_copy(task - 1);
     write_patches(task - 1);
   });

@@ -60,6 +60,7 @@ class Linker {
   void write_patches(size_t copy) const;
   void redirect_pointers() const;
   void write_symbols();
+  void write_debug_frame();
 
   const Program& program_;
   std::span<const FunctionCopy> copies_;

@@ -118,7 +118,7 @@ void OutputElf::place_sections() {
 // Loaded sections come first and in address order, as linkers have them.
 void OutputElf::number_sections() {
   const std::span<const Section> sections = elf_.sections();
-  if (sections.size() + added_.size() + 1 >= SHN_LORESERVE) throw Malformed("there are too many sections");
+  if (sections.size() + added_.size() + 2 >= SHN_LORESERVE) throw Malformed("there are too many sections");
   new_index_.resize(sections.size());
   section_count_ = 1;
   const auto number = [&](const auto& is_next) {
@@ -169,7 +169,11 @@ void OutputElf::renumber(Elf64_Sym& symbol) const {
 }
 
 void OutputElf::replace(const Section& section, ByteBuffer contents, u32 info) {
-  replacements_[&section - elf_.sections().data()] = {std::move(contents), info};
+  unloaded_[new_index_[&section - elf_.sections().data()]] = {std::move(contents), info};
+}
+
+void OutputElf::add_unloaded(std::string name, ByteBuffer contents) {
+  unloaded_[section_count_++] = {std::move(contents), 0, std::move(name)};
 }
 
 // Caches of symbols and debug data must not take the output for the input.
@@ -225,70 +229,75 @@ std::vector<Elf64_Phdr> OutputElf::program_headers() const {
   return headers;
 }
 
-std::vector<Elf64_Shdr> OutputElf::write_unloaded_sections(const OutputFile& file, u64& offset) {
-  const std::span<const Section> sections = elf_.sections();
-  const auto [replaced, is_new] = replacements_.try_emplace(elf_.header().e_shstrndx);
-  ByteBuffer& names = replaced->second.first;
-  if (is_new) names.append(elf_.contents(sections[elf_.header().e_shstrndx]));
-  const auto add_name = [&](std::string_view name) {
-    names.c_string(name);
-    return static_cast<u32>(names.size() - name.size() - 1);
-  };
+u32 OutputElf::add_section_name(std::string_view name) {
+  const auto [entry, is_new] = unloaded_.try_emplace(new_index_[elf_.header().e_shstrndx]);
+  ByteBuffer& names = entry->second.contents;
+  if (is_new) names.append(elf_.contents(elf_.sections()[elf_.header().e_shstrndx]));
+  names.c_string(name);
+  return names.size() - name.size() - 1;
+}
+
+// Those that are not loaded keep the input's offset and size for now.
+std::vector<Elf64_Shdr> OutputElf::section_headers() {
   std::vector<Elf64_Shdr> headers(section_count_);
+  const auto add = [&](const NewSection& section, u64 offset) {
+    headers[section.index] = {
+        .sh_name = add_section_name(section.name),
+        .sh_type = (section.flags & SHF_WRITE) != 0 ? u32{SHT_NOBITS} : u32{SHT_PROGBITS},
+        .sh_flags = SHF_ALLOC | section.flags,
+        .sh_addr = section.address,
+        .sh_offset = offset,
+        .sh_size = section.size,
+        .sh_addralign = std::min(section.alignment, file_page)};
+  };
   if (old_header_index_ != 0) {
     const u64 table_size = program_headers().size() * sizeof(Elf64_Phdr);
     const u64 size = table_size + sizeof(Elf64_Ehdr) + elf_.segments().size_bytes();
-    headers[old_header_index_] = {add_name(".temper.old_header"),
-                                  SHT_PROGBITS,
-                                  SHF_ALLOC,
-                                  elf_.image_start() - table_size,
-                                  room_.lowered_by - table_size,
-                                  size,
-                                  0,
-                                  0,
-                                  8,
-                                  0};
+    add({".temper.old_header", 0, size, 8, 0, elf_.image_start() - table_size, old_header_index_},
+        room_.lowered_by - table_size);
   }
   for (const NewSection& section : added_) {
-    if (section.size == 0) continue;
-    const u32 type = (section.flags & SHF_WRITE) != 0 ? SHT_NOBITS : SHT_PROGBITS;
-    headers[section.index] = {add_name(section.name),
-                              type,
-                              SHF_ALLOC | section.flags,
-                              section.address,
-                              offset_of(section.address),
-                              section.size,
-                              0,
-                              0,
-                              std::min(section.alignment, file_page),
-                              0};
+    if (section.size != 0) add(section, offset_of(section.address));
   }
-  const u32 old_unwind_index_name = add_name(".temper.old_eh_frame_hdr");
+  for (const auto& [index, section] : unloaded_) {
+    if (section.name.empty()) continue;
+    headers[index] = {.sh_name = add_section_name(section.name), .sh_type = SHT_PROGBITS, .sh_addralign = 8};
+  }
+  const std::span<const Section> sections = elf_.sections();
+  const auto renumbered = [&](u32 index) { return index < new_index_.size() ? new_index_[index] : index; };
   for (size_t i = 1; i < sections.size(); ++i) {
     if (new_index_[i] == 0) continue;
     Elf64_Shdr& header = headers[new_index_[i]] = sections[i];
-    const auto renumbered = [&](u32 index) { return index < new_index_.size() ? new_index_[index] : index; };
     header.sh_link = renumbered(header.sh_link);
-    if (header.sh_type == SHT_RELA || (header.sh_flags & SHF_INFO_LINK) != 0)
+    if (header.sh_type == SHT_RELA || (header.sh_flags & SHF_INFO_LINK) != 0) {
       header.sh_info = renumbered(header.sh_info);
-    if (sections[i].name == unwind_index_name) header.sh_name = old_unwind_index_name;
-    if (sections[i].is_loaded()) {
-      header.sh_offset = room_.moves(header.sh_addr) ? offset_of(new_address(header.sh_addr))
-                                                     : header.sh_offset + room_.lowered_by;
-      header.sh_addr = new_address(header.sh_addr);
-      continue;
     }
-    Bytes contents = elf_.contents(sections[i]);
-    if (const auto found = replacements_.find(i); found != replacements_.end()) {
-      contents = found->second.first.bytes();
+    if (sections[i].name == unwind_index_name) header.sh_name = add_section_name(".temper.old_eh_frame_hdr");
+    if (!sections[i].is_loaded()) continue;
+    header.sh_offset = room_.moves(header.sh_addr) ? offset_of(new_address(header.sh_addr))
+                                                   : header.sh_offset + room_.lowered_by;
+    header.sh_addr = new_address(header.sh_addr);
+  }
+  return headers;
+}
+
+// Returns where they end.
+u64 OutputElf::write_unloaded_sections(const OutputFile& file, std::span<Elf64_Shdr> headers) const {
+  u64 offset = image_size_;
+  for (size_t index = 1; index < headers.size(); ++index) {
+    Elf64_Shdr& header = headers[index];
+    if ((header.sh_flags & SHF_ALLOC) != 0) continue;
+    Bytes contents = elf_.contents({header, ""});
+    if (const auto found = unloaded_.find(index); found != unloaded_.end()) {
+      contents = found->second.contents.bytes();
       header.sh_size = contents.size();
-      header.sh_info = found->second.second;
+      header.sh_info = found->second.info;
     }
     header.sh_offset = align_up(offset, std::clamp<u64>(header.sh_addralign, 1, file_page));
     file.write_at(header.sh_offset, contents);
     offset = header.sh_offset + contents.size();
   }
-  return headers;
+  return offset;
 }
 
 // A static glibc 2.36 finds its segments through __ehdr_start, the old header, and so would miss the new
@@ -306,8 +315,8 @@ void OutputElf::write(const std::string& path) {
   renew_build_id();
   move_displaced_sections();
   OutputFile file(path, elf_.file().permissions() | 0600);
-  u64 offset = image_size_;
-  const std::vector<Elf64_Shdr> section_headers = write_unloaded_sections(file, offset);
+  std::vector<Elf64_Shdr> section_table = section_headers();
+  const u64 offset = write_unloaded_sections(file, section_table);
   const std::vector<Elf64_Phdr> segment_headers = program_headers();
   if (room_.lowered_by != 0) update_old_header(segment_headers);
   Elf64_Ehdr header = elf_.header();
@@ -319,7 +328,7 @@ void OutputElf::write(const std::string& path) {
   store(image_.get(), header);
   std::ranges::copy(bytes_of(segment_headers), image_.get() + sizeof header);
   file.write_at(0, {image_.get(), image_size_});
-  file.write_at(header.e_shoff, bytes_of(section_headers));
+  file.write_at(header.e_shoff, bytes_of(section_table));
   file.commit();
 }
 

@@ -36,10 +36,17 @@ class OutputElf {
   void renumber(Elf64_Sym& symbol) const;
   // For a section that is not loaded.
   void replace(const Section& section, ByteBuffer contents, u32 info);
+  void add_unloaded(std::string name, ByteBuffer contents);
 
   void write(const std::string& path);
 
  private:
+  struct Unloaded {
+    ByteBuffer contents;
+    u32 info = 0;
+    std::string name;  // empty if the input has the section
+  };
+
   struct Free {
     void operator()(u8* bytes) const { std::free(bytes); }
   };
@@ -55,7 +62,9 @@ class OutputElf {
   void renew_build_id();
   void update_old_header(std::vector<Elf64_Phdr> segments);
   std::vector<Elf64_Phdr> program_headers() const;
-  std::vector<Elf64_Shdr> write_unloaded_sections(const OutputFile& file, u64& offset);
+  u32 add_section_name(std::string_view name);
+  std::vector<Elf64_Shdr> section_headers();
+  u64 write_unloaded_sections(const OutputFile& file, std::span<Elf64_Shdr> headers) const;
 
   const ElfFile& elf_;
   const u64 page_size_;
@@ -70,7 +79,8 @@ class OutputElf {
   u16 section_count_ = 0;
   std::unique_ptr<u8, Free> image_;  // the file up to the end of the last new segment
   u64 image_size_ = 0;
-  std::map<size_t, std::pair<ByteBuffer, u32>> replacements_;
+  // By new index: the sections that are not loaded and differ from the input's.
+  std::map<u16, Unloaded> unloaded_;
 };
 
 }  // namespace temper

@@ -42,14 +42,15 @@ class SymbolWriter {
   }
 
  private:
-  Elf64_Sym updated(Elf64_Sym symbol, bool only_changed_addresses) const {
+  Elf64_Sym updated(Elf64_Sym symbol, bool is_dynamic) const {
     const FunctionId id =
         is_function_symbol(symbol) ? program_.functions().starting_at(symbol.st_value) : no_id;
     const MovedFunction* function = id == no_id ? nullptr : by_id_[id];
     output_.renumber(symbol);
-    if (function != nullptr && (function->address_changes || !only_changed_addresses)) {
-      place(symbol, function->fragments[0]);
-    }
+    if (function == nullptr || (is_dynamic && !function->address_changes)) return symbol;
+    const MovedFunction::Extent& hot = function->fragments[0];
+    const u32 skipped = is_dynamic ? 0 : function->direct_entry;
+    place(symbol, {hot.address + skipped, hot.size - skipped, hot.section});
     return symbol;
   }
 

@@ -16,6 +16,7 @@ struct MovedFunction {
   FunctionId id;
   std::array<Extent, 2> fragments;
   bool address_changes;
+  u32 direct_entry;  // the offset at which every call passes, and so where a breakpoint belongs
 };
 
 // Each function's symbols move to its copy. NAME.cold.0 is added for the cold fragment and NAME.original for

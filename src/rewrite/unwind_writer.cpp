@@ -114,6 +114,29 @@ void store_distance(u8*& out, u64 distance) {
   out += sizeof(u32);
 }
 
+// Returns where the entry starts. Its length is set by finish_entry.
+size_t start_entry(ByteBuffer& out, u32 id) {
+  out.write<u32>(0);
+  out.write(id);
+  return out.size() - 2 * sizeof(u32);
+}
+
+void finish_entry(ByteBuffer& out, size_t start, Bytes instructions, size_t alignment) {
+  out.append(instructions);
+  out.pad_to(alignment);
+  store<u32>(out.data() + start, out.size() - start - sizeof(u32));
+}
+
+size_t start_cie(ByteBuffer& out, u32 id, const Cie& cie, std::string_view augmentation) {
+  const size_t start = start_entry(out, id);
+  out.byte(1);
+  out.c_string(augmentation);
+  out.uleb(cie.code_alignment);
+  out.sleb(cie.data_alignment);
+  out.byte(cie.return_register);
+  return start;
+}
+
 }  // namespace
 
 ByteBuffer write_unwind_instructions(const Program& program, const Graph& graph, std::span<const Span> spans,
@@ -143,12 +166,7 @@ Chunk write_cie(const Cie& cie) {
   const bool has_personality = cie.personality != 0;
   Chunk chunk{.alignment = entry_alignment};
   ByteBuffer& out = chunk.bytes;
-  out.write<u64>(0);  // the length, and the id of a CIE
-  out.byte(1);
-  out.c_string(std::string(has_personality ? "zPLR" : "zR") + cie.marks);
-  out.uleb(cie.code_alignment);
-  out.sleb(cie.data_alignment);
-  out.byte(cie.return_register);
+  start_cie(out, 0, cie, (has_personality ? "zPLR" : "zR") + cie.marks);
   out.uleb(has_personality ? 7 : 1);
   if (has_personality) {
     out.byte(pointer_encoding | (cie.personality_is_indirect ? DW_EH_PE_indirect : 0));
@@ -156,10 +174,19 @@ Chunk write_cie(const Cie& cie) {
     out.byte(pointer_encoding);
   }
   out.byte(pointer_encoding);
-  out.append(cie.instructions);
-  out.pad_to(entry_alignment);
-  store<u32>(out.data(), out.size() - sizeof(u32));
+  finish_entry(out, 0, cie.instructions, entry_alignment);
   return chunk;
+}
+
+void append_debug_cie(const Cie& cie, ByteBuffer& out) {
+  finish_entry(out, start_cie(out, DW_CIE_ID_32, cie, ""), cie.instructions, sizeof(u64));
+}
+
+void append_debug_fde(u32 cie_offset, u64 start, u64 size, Bytes instructions, ByteBuffer& out) {
+  const size_t entry = start_entry(out, cie_offset);
+  out.write(start);
+  out.write(size);
+  finish_entry(out, entry, instructions, sizeof(u64));
 }
 
 u32 fde_size(const Cie& cie, Bytes instructions) {

@@ -24,6 +24,10 @@ u32 fde_size(const Cie& cie, Bytes instructions);
 // Writes fde_size bytes.
 void write_fde(const Cie& cie, const NewFde& fde, u8* out);
 
+// The same entries for .debug_frame. `cie_offset` is where in `out` the common entry starts.
+void append_debug_cie(const Cie& cie, ByteBuffer& out);
+void append_debug_fde(u32 cie_offset, u64 start, u64 size, Bytes instructions, ByteBuffer& out);
+
 // What .eh_frame_hdr lists for each entry.
 struct UnwindIndexRow {
   u64 start;

@@ -46,6 +46,30 @@ INSTANTIATE_TEST_SUITE_P(Links, RewrittenFile,
                                          Recipe{"calls.c", clang, "-O2 -g -fno-pie -no-pie -fuse-ld=lld"}),
                          recipe_name);
 
+// The function of each frame, at the first call of `stop`.
+std::vector<std::string> frames_in_gdb(const std::string& program, const std::string& stop) {
+  std::istringstream lines(
+      output_of({"gdb", "-nx", "-batch", "-ex", "break " + stop, "-ex", "run", "-ex", "bt", program}));
+  std::vector<std::string> names;
+  for (std::string line; std::getline(lines, line);) {
+    if (!line.starts_with('#')) continue;
+    const size_t start = line.find(" in ") + 4;
+    names.push_back(line.substr(start, line.find_first_of(". ", start) - start));
+    if (names.back() == "main") break;
+  }
+  return names;
+}
+
+TEST(RewrittenStack, LooksTheSameInGdb) {
+  SKIP_WITHOUT_PROGRAM("gdb");
+  const Subject subject({"backtrace.c", gcc, "-O2"});
+  const std::vector<std::string> expected = frames_in_gdb(subject.original(), "hot_depth");
+  ASSERT_THAT(expected, testing::ElementsAre("hot_depth", "hot_shrink_wrapped", "main"));
+  for (const std::string& rewritten : subject.every_rewrite()) {
+    EXPECT_EQ(frames_in_gdb(rewritten, "hot_depth"), expected) << rewritten;
+  }
+}
+
 TEST(RewrittenSize, ASmallFileStaysSmall) {
   for (const char* flags : {"-O2", "-O2 -fno-pie -no-pie"}) {
     const Subject subject({"tiny.c", gcc, flags});
