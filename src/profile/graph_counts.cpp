@@ -35,7 +35,16 @@ class Counter {
     }
   }
 
-  void add(const AddressCount& sample) { counts_.samples = add_counts(counts_.samples, sample.count); }
+  // A sample just before or after a direct call is a sign that the call is made.
+  void add(const AddressCount& sample) {
+    counts_.samples = add_counts(counts_.samples, sample.count);
+    const BlockId block = graph_.block_containing(sample.address);
+    if (block == no_id) return;
+    for (const BlockId near : {block - 1, block}) {
+      if (near == no_id || graph_.last(near).flow != Flow::Call) continue;
+      counts_.calls.push_back({near, graph_.last(near).target, sample.count, 0});
+    }
+  }
 
   GraphCounts finish() {
     for (BlockId id = 0; id < graph_.blocks.size(); ++id) {

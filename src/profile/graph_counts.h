@@ -27,7 +27,7 @@ struct GraphCounts {
   // From other functions and from outside the binary.
   std::span<const Transfer> arrivals;
   u64 executions = 0;
-  // From a profile without branches, in which all else is 0.
+  // From a profile without branches, which gives only these and a guess at the calls.
   u64 samples = 0;
   // The counts that start in the function, and those of them that fit nothing in its graph.
   u64 total = 0;
