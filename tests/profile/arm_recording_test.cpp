@@ -116,11 +116,13 @@ TEST_F(ArmRecording, PbtBringsTheCountsCloserThanPerf2boltDoesAndThanWithoutIt) 
   EXPECT_LT(error, bolts_error);
 }
 
-TEST_F(ArmRecording, BoltAcceptsTheProfile) {
+TEST_F(ArmRecording, BoltAcceptsTheProfileAndOptimizeKeepsBehaviour) {
   const std::string recording = record("spe", {"--pbt", "--period=8"});
   EXPECT_THAT(
       output_of({"llvm-bolt", app, "--data", ours(recording), "--stale-threshold=0", "-o", "/dev/null"}),
       testing::ContainsRegex(" [1-9][0-9]* out of .* have non-empty execution profile"));
+  temper_output({"optimize", app, "-p", recording, "-o", scratch / "tuned"});
+  EXPECT_EQ(output_of({"qemu-aarch64", scratch / "tuned"}), output_of({"qemu-aarch64", app}));
 }
 
 }  // namespace
