@@ -26,7 +26,9 @@ void SpeDecoder::finish() {
 }
 
 void SpeDecoder::drop_record() {
-  if (record_.fields != 0) ++tally_[Loss::DamagedSpeRecords];
+  const bool is_another = record_.has(SpeField::Pc) || (record_.fields != 0 && !damage_is_counted_);
+  if (is_another) ++tally_[Loss::DamagedSpeRecords];
+  damage_is_counted_ |= is_another;
   record_ = {};
 }
 
@@ -181,9 +183,11 @@ const SpeRecord* SpeDecoder::next() {
   while (take_packets()) {
     if (record_.has(SpeField::Pc)) {
       record_is_whole_ = true;
+      damage_is_counted_ = false;
       return &record_;
     }
     drop_record();
+    damage_is_counted_ = false;
   }
   return nullptr;
 }

@@ -41,6 +41,8 @@ class SpeDecoder {
   // Copying this is several times faster than the code that compilers make for `record_ = {}`.
   SpeRecord blank_;
   bool record_is_whole_ = false;
+  // What follows the damage, up to the record's end, is not another damaged record.
+  bool damage_is_counted_ = false;
   Bytes bytes_;
   size_t position_ = 0;
   std::array<u8, 2 * longest_spe_packet> cut_packet_{};

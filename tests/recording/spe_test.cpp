@@ -145,7 +145,7 @@ TEST(Spe, FindsItsFeetAfterDamage) {
       pc_and_time);
   EXPECT_THAT(reading.lines, ElementsAre("a@1", "c@3", "e@5"));
   EXPECT_EQ(reading.tally[Loss::BadSpeBytes], 1);
-  EXPECT_EQ(reading.tally[Loss::DamagedSpeRecords], 4);
+  EXPECT_EQ(reading.tally[Loss::DamagedSpeRecords], 3);
 }
 
 TEST(Spe, StartsAfreshWhereTheHardwareLostData) {
