@@ -17,7 +17,7 @@ void run(const Arguments& arguments) {
     throw UsageError("only fdata can be written, so name the output NAME.fdata");
   }
   check_output_path(arguments.output, {&arguments.binary, 1});
-  check_output_path(arguments.output, arguments.profiles);
+  check_output_path(arguments.output, files_of_profiles(arguments.profiles));
   const Program program(arguments.binary);
   const Profile profile = load_profiles(program, arguments.profiles, arguments.pids);
   OutputFile output(arguments.output);

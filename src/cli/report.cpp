@@ -55,7 +55,8 @@ void add_report(CommandLine& line) {
   command.flag("--full-names", arguments.full_names, "Do not shorten long names and paths");
   command.flag("--no-inline", arguments.no_inline, "Do not look up inlined functions");
   command.option("--sysroot", paths.sysroot, "DIR", "A copy of the recorded machine's files");
-  command.option("--binary", paths.binaries, "FILE", "A program, library or vmlinux that has moved");
+  command.option("--binary", paths.binaries, "FILE",
+                 "A program, library, vmlinux or debug file that has moved");
   command.option("--build-id-cache", paths.build_id_cache, "DIR",
                  "perf's copies of files (default: ~/.debug)");
   command.flag("--json", arguments.json, "Print JSON");

@@ -24,7 +24,14 @@ void take_samples(const Program& program, const RecordedCounts& counts, Profile&
 // Branches can be checked against the code. Bare addresses cannot, so the guess would never be found out.
 void check_guess(const Recording& recording, const RecordedBinary& binary, const Program& program,
                  const Profile& profile) {
-  if (binary.guessed_path.empty()) return;
+  if (binary.has_same_build_id) return;
+  if (binary.guessed_path.empty()) {
+    if (!profile.transfers.empty() || !recording.may_be_another_build(program.elf().path())) return;
+    return warn(
+        fmt::format("{}: it has no build id to check, and is from another machine or older than {}, so "
+                    "its samples may be for another build; if the file has changed, record again",
+                    recording.path(), program.elf().path()));
+  }
   const std::string cause = fmt::format("no process in it maps {}, but the code of {} has the same extent",
                                         program.elf().path(), binary.guessed_path);
   if (profile.transfers.empty() || profile.unmatched > profile.total() / 100) {

@@ -10,11 +10,25 @@
 #include "profile/counts_file.h"
 #include "profile/fdata.h"
 #include "profile/from_recording.h"
+#include "recording/recording.h"
 
 namespace temper {
 namespace {
 
 namespace fs = std::filesystem;
+
+std::vector<std::string> counts_files_in(const std::string& folder) {
+  std::error_code error;
+  std::vector<std::string> paths;
+  const fs::directory_iterator entries(folder, error);
+  if (error) throw Error(folder, "cannot list it: " + error.message(), "check its permissions");
+  for (const fs::path& entry : entries) {
+    if (fs::is_regular_file(entry, error) && is_counts_file(MappedFile(entry).bytes()))
+      paths.push_back(entry);
+  }
+  std::ranges::sort(paths);
+  return paths;
+}
 
 class Loader {
  public:
@@ -49,15 +63,10 @@ class Loader {
 
   // Several instrumented programs can share a folder.
   Profile load_folder(const std::string& path) {
-    std::error_code error;
-    std::vector<fs::path> paths(fs::directory_iterator(path, error), {});
-    if (error) throw Error(path, "cannot list it: " + error.message(), "check its permissions");
-    std::ranges::sort(paths);
     std::optional<Profile> sum;
-    for (const fs::path& entry : paths) {
-      if (!fs::is_regular_file(entry, error)) continue;
+    for (const std::string& entry : counts_files_in(path)) {
       const MappedFile file(entry);
-      if (!is_counts_file(file.bytes()) || !is_for_program(file)) continue;
+      if (!is_for_program(file)) continue;
       (sum ? *sum : sum.emplace()).add(read_counts_file(file));
     }
     if (!sum)
@@ -91,6 +100,17 @@ Profile load_profiles(const Program& program, std::span<const std::string> paths
     sum.samples.clear();
   }
   return sum;
+}
+
+std::vector<std::string> files_of_profiles(std::span<const std::string> paths) {
+  std::vector<std::string> files;
+  for (const std::string& path : paths) {
+    std::ranges::move(recording::files_of_recording(path), std::back_inserter(files));
+    std::error_code not_a_folder;
+    if (fs::is_directory(path, not_a_folder))
+      std::ranges::move(counts_files_in(path), std::back_inserter(files));
+  }
+  return files;
 }
 
 std::string describe_profiles(std::span<const std::string> paths) {

@@ -13,6 +13,9 @@ namespace temper {
 Profile load_profiles(const Program& program, std::span<const std::string> paths,
                       std::span<const u64> pids = {});
 
+// The files that loading these would read, which no output may replace.
+std::vector<std::string> files_of_profiles(std::span<const std::string> paths);
+
 // Names the profiles together in a message.
 std::string describe_profiles(std::span<const std::string> paths);
 

@@ -33,7 +33,8 @@ class Finder {
         real_path_(fs::weakly_canonical(elf.path())) {}
 
   RecordedBinary find() {
-    if (choose([&](const RecordedFile& file) { return file.has_build_id(build_id_); })) return found_;
+    found_.has_same_build_id = choose([&](const RecordedFile& file) { return file.has_build_id(build_id_); });
+    if (found_.has_same_build_id) return found_;
     const auto same_path = [&](const RecordedFile& file) { return file.path == real_path_; };
     const auto same_name = [&](const RecordedFile& file) {
       const fs::path name = fs::path(file.path).filename();

@@ -8,6 +8,7 @@ namespace temper {
 // The files of a recording that are one binary.
 struct RecordedBinary {
   std::vector<u8> is_binary;  // by FileId
+  bool has_same_build_id = false;
   // Set if neither its build id nor its name was found, but only a file with code of the same extent.
   std::string guessed_path;
 };

@@ -2,6 +2,8 @@
 
 #include "recording/index.h"
 
+#include <absl/strings/numbers.h>
+
 #include <filesystem>
 
 #include "base/error.h"
@@ -12,6 +14,8 @@
 
 namespace temper::recording {
 namespace {
+
+namespace fs = std::filesystem;
 
 constexpr std::string_view magic = "PERFILE2";
 constexpr std::string_view big_endian_magic = "2ELIFREP";
@@ -69,15 +73,29 @@ bool find_features(Bytes file, const FileHeader& header, RecordWalker& walker) {
   return true;
 }
 
-// The files that `perf record --threads` writes beside the one with the header.
-void walk_thread_files(const std::filesystem::path& folder, RecordingIndex& index, RecordWalker& walker) {
+// The files that `perf record --threads` writes beside the one with the header, by their numbers.
+std::map<u32, std::string> thread_files(const fs::path& folder) {
+  constexpr std::string_view prefix = "data.";
+  std::map<u32, std::string> paths;
+  std::error_code unreadable;
+  for (const fs::path& entry : fs::directory_iterator(folder.empty() ? "." : folder, unreadable)) {
+    const std::string name = entry.filename();
+    u32 number = 0;
+    if (name.starts_with(prefix) && absl::SimpleAtoi(name.substr(prefix.size()), &number))
+      paths[number] = entry;
+  }
+  return paths;
+}
+
+void walk_thread_files(const std::string& header_path, RecordingIndex& index, RecordWalker& walker) {
   index.form = "folder";
-  for (size_t number = 0;; ++number) {
-    const std::string path = folder / ("data." + std::to_string(number));
-    if (!std::filesystem::exists(path)) {
-      if (number > 0) return;
-      throw Error(index.path, "its samples are in " + path + ", which is missing", "name the whole folder");
-    }
+  const auto paths = thread_files(fs::path(header_path).parent_path());
+  if (header_path == "-" || paths.empty()) {
+    throw Error(index.path, "its samples are in the files data.0, data.1 and so on, which are missing",
+                "name the whole folder");
+  }
+  index.is_cut_short |= paths.rbegin()->first >= paths.size();
+  for (const auto& [number, path] : paths) {
     const Bytes records = index.storage.emplace_back(path).bytes();
     index.size += records.size();
     walker.walk(records);
@@ -96,9 +114,7 @@ void walk_file(const std::string& path, Bytes file, RecordingIndex& index, Recor
     index.is_cut_short = true;
     walker.walk(file.subspan(std::min<u64>(header.data.offset, file.size())));
   }
-  if (header.has_feature(folder_feature)) {
-    walk_thread_files(std::filesystem::path(path).parent_path(), index, walker);
-  }
+  if (header.has_feature(folder_feature)) walk_thread_files(path, index, walker);
 }
 
 void index_perf_data(const std::string& path, Bytes file, RecordingIndex& index) {
@@ -140,12 +156,25 @@ bool is_perf_data(Bytes start) {
 
 bool is_perf_data_folder(const std::string& path) {
   std::error_code unreadable;
-  return std::filesystem::is_regular_file(path + "/data", unreadable) &&
-         is_perf_data(MappedFile(path + "/data").bytes());
+  return fs::is_regular_file(path + "/data", unreadable) && is_perf_data(MappedFile(path + "/data").bytes());
+}
+
+std::vector<std::string> files_of_recording(const std::string& path) {
+  if (path == "-") return {"/dev/stdin"};
+  const fs::path header = is_perf_data_folder(path) ? path + "/data" : path;
+  std::vector<std::string> paths{header};
+  if (header.filename() != "data") return paths;
+  for (const auto& [number, thread_file] : thread_files(header.parent_path())) paths.push_back(thread_file);
+  return paths;
 }
 
 RecordingIndex index_recording(const std::string& path) {
   const bool is_folder = is_perf_data_folder(path);
+  std::error_code absent;
+  if (!is_folder && fs::is_directory(path, absent)) {
+    throw Error(path, "this folder holds no recording named 'data'",
+                "name a perf.data, or a folder that 'perf record --threads' wrote");
+  }
   const std::string main_path = is_folder ? path + "/data" : path;
   RecordingIndex index;
   const Bytes file = index.storage.emplace_back(map_input(main_path)).bytes();

@@ -2,8 +2,10 @@
 
 #include <fmt/core.h>
 #include <sys/mman.h>
+#include <sys/utsname.h>
 
 #include <atomic>
+#include <filesystem>
 
 #include "base/error.h"
 #include "recording/sample_decoder.h"
@@ -37,6 +39,15 @@ const std::vector<RecordedFile>& Recording::files() const { return index_->histo
 std::string_view Recording::thread_name(u32 tid, u64 time) const {
   const bool is_usable = time != 0 && index_->table.has_times();
   return index_->history.name_by_tid().at(tid, is_usable ? time : last_moment).value;
+}
+
+bool Recording::may_be_another_build(const std::string& file) const {
+  utsname host{};
+  uname(&host);
+  if (!machine().hostname.empty() && machine().hostname != host.nodename) return true;
+  std::error_code unknown;
+  const auto recorded_at = std::filesystem::last_write_time(path(), unknown);
+  return !unknown && std::filesystem::last_write_time(file, unknown) > recorded_at;
 }
 
 std::optional<Error> Recording::foreign_trace_error() const {

@@ -22,6 +22,8 @@ struct RecordingIndex;
 bool is_perf_data(Bytes start);
 // Whether `path` is a folder as `perf record --threads` or `--kcore` writes it.
 bool is_perf_data_folder(const std::string& path);
+// The files that opening `path` would read.
+std::vector<std::string> files_of_recording(const std::string& path);
 
 class Recording {
  public:
@@ -39,6 +41,8 @@ class Recording {
   const std::vector<RecordedFile>& files() const;
   // The thread's name at `time`, by default its last. Empty if not known.
   std::string_view thread_name(u32 tid, u64 time = ~u64{0}) const;
+  // For a file whose build id was not recorded: whether it is on another machine, or has changed since.
+  bool may_be_another_build(const std::string& file) const;
 
   // For a recording of Intel PT, CoreSight or another trace that perf has to decode first.
   std::optional<Error> foreign_trace_error() const;

@@ -48,6 +48,10 @@ void Spool::append(Bytes bytes) {
 MappedFile Spool::map() && { return {subject_, std::move(descriptor_)}; }
 
 MappedFile map_input(const std::string& path) {
+  std::error_code absent;
+  if (path != "-" && std::filesystem::is_fifo(path, absent)) {
+    throw Error(path, "it is a pipe", "send the recording to standard input, and name it '-'");
+  }
   if (path != "-") return MappedFile(path);
   const std::string name = "standard input";
   struct stat status {};

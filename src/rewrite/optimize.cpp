@@ -158,7 +158,7 @@ void write_optimized(const Program& program, const OptimizeRequest& request, Rew
 RewriteSummary optimize(const OptimizeRequest& request) {
   RewriteSummary summary;
   check_output_path(request.output, {&request.binary, 1});
-  check_output_path(request.output, request.profiles);
+  check_output_path(request.output, files_of_profiles(request.profiles));
   return reading(request.binary, damaged_elf_remedy, [&] {
     Program program(request.binary);
     refuse_unsafe_file(program);

@@ -78,6 +78,19 @@ bool has_same_name(const std::string& path, const RecordedFile& file) {
   return file.kind == FileKind::Kernel ? name.starts_with("vmlinux") : name == Path(file.path).filename();
 }
 
+void check_is_folder(const std::string& path, std::string_view remedy) {
+  std::error_code ignored;
+  if (!path.empty() && !std::filesystem::is_directory(path, ignored))
+    throw Error(path, "not a folder", remedy);
+}
+
+// Such a file has its binary's build id and addresses, but neither its code nor its offsets.
+bool is_debug_file(const ElfImage& image) {
+  return std::ranges::any_of(image.sections(), [](const ElfImage::Section& section) {
+    return section.name == ".text" && section.header.sh_type == SHT_NOBITS;
+  });
+}
+
 template <typename Accept>
 std::unique_ptr<ElfImage> first_image(const std::vector<std::string>& paths, const Accept& accept) {
   for (const std::string& path : paths) {
@@ -89,17 +102,32 @@ std::unique_ptr<ElfImage> first_image(const std::vector<std::string>& paths, con
 }  // namespace
 
 FileFinder::FileFinder(SearchPaths paths, const recording::Recording& recording)
-    : paths_(std::move(paths)), machine_(recording.machine()), recording_path_(recording.path()) {
+    : paths_(std::move(paths)), recording_(recording), machine_(recording.machine()) {
+  check_is_folder(paths_.sysroot, "give --sysroot a copy of the recorded machine's files");
+  check_is_folder(paths_.build_id_cache, "give --build-id-cache a folder like ~/.debug");
   if (paths_.build_id_cache.empty()) paths_.build_id_cache = default_cache();
-  std::error_code ignored;
-  if (!paths_.sysroot.empty() && !std::filesystem::is_directory(paths_.sysroot, ignored)) {
-    throw Error(paths_.sysroot, "not a folder", "give --sysroot a copy of the recorded machine's files");
-  }
+  std::vector<NamedBinary> debug_files;
   for (const std::string& path : paths_.binaries) {
     const auto image = ElfImage::open(path);
     if (!image) throw Error(path, "not a readable ELF file", "name a program, a library or a vmlinux");
-    check_is_recorded(named_.emplace_back(NamedBinary{path, image->build_id()}), recording.files());
+    const NamedBinary named{path, image->build_id()};
+    if (is_debug_file(*image)) {
+      debug_files.push_back(named);
+      named_debug_files_.push_back(path);
+    } else {
+      check_is_recorded(named_.emplace_back(named), recording.files());
+    }
   }
+  for (const NamedBinary& debug : debug_files) {
+    if (!serves_file_without_id(debug)) check_is_recorded(debug, recording.files());
+  }
+}
+
+bool FileFinder::serves_file_without_id(const NamedBinary& debug) const {
+  return std::ranges::any_of(recording_.files(), [&](const RecordedFile& file) {
+    const auto image = file.build_id.empty() ? binary(file).image : nullptr;
+    return image && image->build_id() == debug.build_id;
+  });
 }
 
 bool FileFinder::stands_for(const NamedBinary& binary, const RecordedFile& file) {
@@ -129,14 +157,6 @@ bool FileFinder::runs_recorded_kernel() const {
   return machine_.kernel_release == names.release && machine_.architecture == names.machine;
 }
 
-bool FileFinder::may_be_another_build(const std::string& path) const {
-  if (!paths_.sysroot.empty()) return false;
-  if (!machine_.hostname.empty() && machine_.hostname != this_machine().nodename) return true;
-  std::error_code unknown;
-  const auto recorded_at = std::filesystem::last_write_time(recording_path_, unknown);
-  return !unknown && std::filesystem::last_write_time(path, unknown) > recorded_at;
-}
-
 std::vector<std::string> FileFinder::recorded_paths(const RecordedFile& file) const {
   const std::string& root = paths_.sysroot;
   std::vector<std::string> paths;
@@ -158,7 +178,8 @@ FoundBinary FileFinder::at_recorded_path(const RecordedFile& file) const {
     if (!image) continue;
     if (file.build_id.empty()) {
       if (!can_run_on(*image, machine_.architecture)) continue;
-      return {std::move(image), may_be_another_build(path) ? FileStatus::Unchecked : FileStatus::Found};
+      const bool is_doubtful = paths_.sysroot.empty() && recording_.may_be_another_build(path);
+      return {std::move(image), is_doubtful ? FileStatus::Unchecked : FileStatus::Found};
     }
     if (file.has_build_id(image->build_id())) return {std::move(image), FileStatus::Found};
     found = {nullptr, FileStatus::OtherBuild, path, image->build_id()};
@@ -181,6 +202,13 @@ FoundBinary FileFinder::binary(const RecordedFile& file) const {
   for (const NamedBinary& named : named_) {
     if (!stands_for(named, file)) continue;
     if (auto image = ElfImage::open(named.path)) return {std::move(image), FileStatus::Found};
+  }
+  if (file.kind == FileKind::Kernel) {
+    // Its addresses need no offsets, so its debug file will do.
+    const auto is_it = [&](const ElfImage& image) {
+      return stands_for({image.path(), image.build_id()}, file);
+    };
+    if (auto image = first_image(named_debug_files_, is_it)) return {std::move(image), FileStatus::Found};
   }
   if (file.kind == FileKind::Vdso) {
     auto own = ElfImage::own_vdso();
@@ -210,7 +238,8 @@ std::unique_ptr<ElfImage> FileFinder::debug_file(const RecordedFile& file, const
   const std::string under_debug = paths_.sysroot + "/usr/lib/debug" + recorded_folder.string();
   GElf_Word checksum = 0;
   const char* link = dwelf_elf_gnu_debuglink(binary.handle(), &checksum);
-  std::vector<std::string> paths = {paths_.sysroot + "/usr/lib/debug" + file.path};
+  std::vector<std::string> paths = named_debug_files_;
+  paths.push_back(paths_.sysroot + "/usr/lib/debug" + file.path);
   if (link != nullptr) {
     for (const Path& folder :
          {Path(binary.path()).parent_path(), Path(paths_.sysroot + recorded_folder.string())}) {
@@ -243,7 +272,7 @@ std::unique_ptr<ElfImage> FileFinder::shared_debug_file(const ElfImage& debug) c
 
 std::unique_ptr<Kallsyms> FileFinder::kallsyms(const RecordedFile& kernel) const {
   const bool has_id = !kernel.build_id.empty();
-  std::vector<std::string> paths;
+  std::vector<std::string> paths = {recording_.path() + "/kcore_dir/kallsyms"};
   if (has_id) paths.push_back(cache_entry(kernel.build_id) + "/kallsyms");
   if (!paths_.sysroot.empty()) paths.push_back(paths_.sysroot + "/proc/kallsyms");
   if (has_id ? kernel.has_build_id(running_kernel_build_id()) : runs_recorded_kernel()) {

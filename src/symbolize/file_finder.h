@@ -44,18 +44,19 @@ class FileFinder {
 
   static bool stands_for(const NamedBinary& binary, const recording::RecordedFile& file);
   static void check_is_recorded(const NamedBinary& binary, const std::vector<recording::RecordedFile>& files);
+  bool serves_file_without_id(const NamedBinary& debug) const;
   std::vector<std::string> recorded_paths(const recording::RecordedFile& file) const;
   FoundBinary at_recorded_path(const recording::RecordedFile& file) const;
   std::unique_ptr<ElfImage> by_build_id(const recording::RecordedFile& file) const;
   std::unique_ptr<ElfImage> debug_by_build_id(const std::string& build_id) const;
   std::string cache_entry(const std::string& build_id) const;
   bool runs_recorded_kernel() const;
-  bool may_be_another_build(const std::string& path) const;
 
   SearchPaths paths_;
+  const recording::Recording& recording_;
   const recording::Machine& machine_;
-  std::string recording_path_;
   std::vector<NamedBinary> named_;
+  std::vector<std::string> named_debug_files_;
 };
 
 }  // namespace temper::symbolize

@@ -181,6 +181,33 @@ TEST_F(FromRecording, AnotherBuildIsAnErrorWithBothIds) {
   }
 }
 
+TEST_F(FromRecording, BareSamplesWithoutIdsAreDoubtedIfTheBinaryIsNewer) {
+  const std::string without_id = write(mapping(7, app, "") + stack(7), PERF_SAMPLE_BRANCH_CALL_STACK);
+  const std::string with_id = write(mapping(7, app, build_id) + stack(7), PERF_SAMPLE_BRANCH_CALL_STACK);
+  EXPECT_EQ(try_convert({without_id}).err, "");
+  std::filesystem::last_write_time(app, std::filesystem::last_write_time(with_id) + std::chrono::seconds(1));
+  EXPECT_THAT(try_convert({without_id}).err, HasSubstr("may be for another build"));
+  EXPECT_EQ(try_convert({with_id}).err, "");
+}
+
+TEST_F(FromRecording, TheOutputReplacesNoPartOfARecording) {
+  Builder builder{.records = mapping(7, app, "")};
+  const std::string file = scratch / "perf.data";
+  write_file(file, Builder{.records = builder.records + sample(7, 5, main)}.file());
+  builder.features[24] = bytes_of({1});
+  write_file(scratch / "data", builder.file());
+  write_file(scratch / "data.0", sample(7, 5, main));
+  for (const char* command : {"convert", "optimize"}) {
+    for (const std::string& output : {scratch / "data", scratch / "data.0"}) {
+      EXPECT_THAT(run_temper({command, app, "-p", scratch.path(), "-o", output}).err,
+                  HasSubstr("would replace an input"));
+    }
+    EXPECT_THAT(run_temper({command, app, "-p", "-", "-o", file}, file).err,
+                HasSubstr("would replace an input"));
+  }
+  EXPECT_EQ(convert({scratch.path()}), "no_lbr cycles:\n1 main 0 1\n");
+}
+
 TEST_F(FromRecording, BranchesThatAreNotInTheCodeAreAnError) {
   main += 1;
   EXPECT_THAT(convert({write(mapping(7, app, "") + stack(7))}), HasSubstr("fit no code"));

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
+#include <sys/stat.h>
 #include <zstd.h>
 
 #include <random>
@@ -211,6 +212,18 @@ TEST(PerfData, MergesTheFilesOfAFolder) {
              compressed(sample(7, 10, 0x1002) + mmap_record(7, 20, 0x1000, 0x10, 0, "/new"), 83, 50));
   EXPECT_THAT(read_path(scratch.path()).lines, ElementsAre("/app+4002", "/new+1"));
   EXPECT_THAT(read_path(scratch / "data").lines, ElementsAre("/app+4002", "/new+1"));
+  EXPECT_THAT(Recording(scratch.path()).warnings({}), ElementsAre());
+
+  std::filesystem::remove(scratch / "data.1");
+  EXPECT_THAT(read_path(scratch.path()).lines, ElementsAre("/app+4002", "/new+1"));
+  EXPECT_THAT(Recording(scratch.path()).warnings({}), ElementsAre(testing::HasSubstr("cut short")));
+}
+
+TEST(PerfData, SaysWhatToDoWithAnotherFolderOrANamedPipe) {
+  const Scratch scratch;
+  ASSERT_EQ(mkfifo((scratch / "pipe").c_str(), 0600), 0);
+  EXPECT_THAT(run_temper({"inspect", scratch.path()}).err, testing::HasSubstr("no recording named 'data'"));
+  EXPECT_THAT(run_temper({"inspect", scratch / "pipe"}).err, testing::HasSubstr("name it '-'"));
 }
 
 TEST(PerfData, GivesTheWholeSamplesOfAFileCutAnywhere) {

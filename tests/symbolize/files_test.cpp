@@ -76,6 +76,21 @@ TEST_F(Files, AreFoundUnderTheSysrootInTheCacheOrWhereTheUserSays) {
   EXPECT_EQ(found_name({"--sysroot", scratch_ / "root"}), "hidden");
   put(scratch_ / "cache" + id_path + "/elf", read_file(binary_));
   EXPECT_EQ(found_name({"--build-id-cache", scratch_ / "cache"}), "hidden");
+  EXPECT_THAT(run_temper({"report", recording_, "--build-id-cache", scratch_ / "typo"}).err,
+              HasSubstr("typo: not a folder"));
+}
+
+TEST_F(Files, ADebugFileThatTheUserNamesServesItsBinary) {
+  const std::string debug = scratch_ / "elsewhere/symbols";
+  for (const std::string& recorded_id : {id, std::string()}) {
+    record(build(binary_), binary_, recorded_id);
+    split_off_debug_file(debug);
+    EXPECT_EQ(found_name(), "[unknown]");
+    EXPECT_EQ(found_name({"--binary", debug}), "hidden");
+    EXPECT_EQ(found_line({"--binary", debug}), 9);
+  }
+  record(build(binary_), binary_, other_id);
+  EXPECT_EQ(run_temper({"report", recording_, "--binary", debug}).status, 1);
 }
 
 TEST_F(Files, AnotherBuildIsNotUsedAndBothIdsAreShown) {
@@ -194,6 +209,12 @@ TEST_F(Files, KernelAndModuleSymbolsComeFromKallsymsOfAnotherBoot) {
   EXPECT_THAT(run_temper({"report", made.save(recording_)}).err, HasSubstr("no symbols for this kernel"));
   EXPECT_EQ(samples_by_name(report_json(recording_, {"--build-id-cache", scratch_ / "cache"})["functions"]),
             (Samples{{"schedule", 1}, {"idle", 1}, {"crypt_map", 1}}));
+
+  // As `perf record --kcore` leaves it.
+  put(scratch_ / "folder/kcore_dir/kallsyms", read_file(scratch_ / "cache" + id_path + "/kallsyms"));
+  made.save(scratch_ / "folder/data");
+  EXPECT_EQ(samples_by_name(report_json(scratch_ / "folder")["functions"]),
+            (Samples{{"schedule", 1}, {"idle", 1}, {"crypt_map", 1}}));
 }
 
 TEST_F(Files, AVmlinuxIsShiftedToWhereTheKernelRan) {
@@ -203,6 +224,8 @@ TEST_F(Files, AVmlinuxIsShiftedToWhereTheKernelRan) {
   made.sample(kernel_start + symbol_extent(vmlinux, "hidden").start - symbol_extent(vmlinux, "outer").start);
   made.save(recording_);
   EXPECT_EQ(found_name({"--binary", vmlinux}), "hidden");
+  EXPECT_EQ(found_line({"--binary", vmlinux}), 9);
+  output_of({"objcopy", "--only-keep-debug", vmlinux});
   EXPECT_EQ(found_line({"--binary", vmlinux}), 9);
 }
 
