@@ -98,10 +98,13 @@ Command CommandLine::add(const std::string& name, const std::string& summary, co
 int CommandLine::run(int argc, char** argv) {
   char** dashes = std::find(argv, argv + argc, std::string_view("--"));
   if (dashes != argv + argc) after_dashes_.assign(dashes + 1, argv + argc);
+  const auto output_error = [] {
+    return errno_error("standard output", "write to it", "check where it goes");
+  };
   try {
     app_->parse(argc, argv);
     if (app_->get_subcommands().empty()) throw UsageError("a command is required");
-    if (std::fflush(stdout) != 0) throw errno_error("standard output", "write to it", "check where it goes");
+    if (std::fflush(stdout) != 0) throw output_error();
     return 0;
   } catch (const CLI::Success& request) {
     return app_->exit(request);
@@ -110,7 +113,8 @@ int CommandLine::run(int argc, char** argv) {
   } catch (const UsageError& error) {
     return wrong_usage(*app_, error.what());
   } catch (const std::exception& error) {
-    print_error(error.what());
+    // fmt's own message for a failed write names no file.
+    print_error(std::ferror(stdout) != 0 ? output_error().what() : error.what());
     return exit_failed;
   }
 }

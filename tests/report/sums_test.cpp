@@ -41,6 +41,15 @@ class Sums : public testing::Test {
   std::string path_ = scratch_ / "perf.data";
 };
 
+TEST_F(Sums, AFullDiskIsBlamedOnStandardOutput) {
+  MadeRecording made = start();
+  made.sample(in("inner"));
+  const Outcome full =
+      run({"sh", "-c", R"(stdbuf -o0 "$0" report "$1" >/dev/full)", temper_program(), made.save(path_)});
+  EXPECT_EQ(full.status, 1);
+  EXPECT_THAT(full.err, HasSubstr("standard output: cannot write to it: No space"));
+}
+
 TEST_F(Sums, RecursionCountsOnceAndCallersAreChargedForTheCall) {
   MadeRecording made = start({.sample_type = PERF_SAMPLE_CALLCHAIN});
   made.sample(in("inner"),
