@@ -157,14 +157,23 @@ class ShapeTrie {
   Shape unlisted_;
 };
 
-i64 read_field(const u8* field, u8 size) {
-  return size == 4 ? load<i32>(field) : size == 8 ? load<i64>(field) : load<i8>(field);
+// Gives 0 for a size of 0.
+i64 read_field(Bytes instruction, u8 offset, u8 size) {
+  u64 word = 0;
+  if (offset + sizeof word <= instruction.size()) {
+    word = load<u64>(&instruction[offset]);
+  } else {
+    std::memcpy(&word, &instruction[offset], size);
+  }
+  const unsigned unused_bits = (64 - 8 * size) % 64;
+  return (static_cast<i64>(word << unused_bits) >> unused_bits) & -static_cast<i64>(size != 0);
 }
 
+constexpr u8 lock_prefix = 0xf0;
+
 // glibc branches over a lock prefix while there is one thread. The pair moves as one instruction.
-bool skips_lock_prefix(const Instruction& branch, const Instruction& next, u8 first_byte) {
-  return first_byte == 0xf0 && branch.flow == Flow::Branch && branch.end() == next.address &&
-         branch.target == next.address + 1;
+bool skips_prefix(const Instruction& branch, const Instruction& next) {
+  return branch.flow == Flow::Branch && branch.end() == next.address && branch.target == next.address + 1;
 }
 
 void absorb_branch(const Instruction& branch, Instruction& next) {
@@ -182,20 +191,18 @@ size_t X86Isa::decode(Bytes bytes, u64 address, std::vector<Instruction>& out) c
   ShapeTrie& trie = shared_trie;
   size_t offset = 0;
   while (offset < bytes.size()) {
-    const Shape* shape = trie.find(bytes.subspan(offset));
+    const Bytes rest = bytes.subspan(offset);
+    const Shape* shape = trie.find(rest);
     if (shape == nullptr) break;
-    Instruction& instruction = out.emplace_back(shape->instruction);
+    const Instruction& known = shape->instruction;
+    Instruction& instruction = out.emplace_back(known);
     instruction.address = address + offset;
-    if (shape->target_size != 0) {
-      instruction.target = read_field(&bytes[offset + instruction.target_field], shape->target_size) +
-                           (shape->target_is_relative ? instruction.end() : 0);
-    }
-    if (shape->constant_size != 0) {
-      instruction.constant = read_field(&bytes[offset + instruction.constant_field], shape->constant_size);
-    }
-    const u8 first_byte = bytes[offset];
-    offset += instruction.size;
-    if (out.size() >= 2 && skips_lock_prefix(out.end()[-2], instruction, first_byte)) {
+    offset += known.size;
+    // Which fields an instruction has is hard to predict, so both are read without a branch where possible.
+    const u64 origin = shape->target_is_relative ? address + offset : 0;
+    instruction.target = origin + read_field(rest, known.target_field, shape->target_size);
+    instruction.constant = read_field(rest, known.constant_field, shape->constant_size);
+    if (rest[0] == lock_prefix && out.size() >= 2 && skips_prefix(out.end()[-2], instruction)) {
       absorb_branch(out.end()[-2], instruction);
       out.erase(out.end() - 2);
     }
