@@ -84,8 +84,9 @@ void ElfFile::read_sections() {
 }
 
 bool ElfFile::is_shared_library() const {
-  return is_position_independent() && find_segment(PT_INTERP) == nullptr &&
-         (dynamic_value(DT_FLAGS_1).value_or(0) & DF_1_PIE) == 0;
+  if (!is_position_independent() || (dynamic_value(DT_FLAGS_1).value_or(0) & DF_1_PIE) != 0) return false;
+  // The C library can be run, and so names an interpreter too.
+  return find_segment(PT_INTERP) == nullptr || dynamic_value(DT_SONAME);
 }
 
 const Elf64_Phdr* ElfFile::find_segment(u32 type) const {

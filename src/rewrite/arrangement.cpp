@@ -57,8 +57,8 @@ class Arranger {
   void place(Fragment fragment, BlockId id) {
     if (graph_.blocks[id].is_inside_exclusive_pair) return;
     do {
-      result_.placed[fragment].push_back({id});
-    } while (++id < graph_.blocks.size() && graph_.blocks[id].is_inside_exclusive_pair);
+      result_.placed[fragment].push_back({id++});
+    } while (id < graph_.blocks.size() && graph_.blocks[id].is_inside_exclusive_pair);
   }
 
   // `edge_counts` may be empty.

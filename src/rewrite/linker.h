@@ -54,7 +54,7 @@ class Linker {
   void write_islands() const;
   void apply(const Fixup& fixup, u8* bytes, u64 address, u64 target) const;
   void write_chunk(size_t copy, const Chunk& chunk, u64 address) const;
-  void write_copy(size_t copy) const;
+  void write_copy(size_t index) const;
   void write_unwind_index() const;
   void redirect_old_code(std::span<const Reference> references) const;
   void write_patches(size_t copy) const;
