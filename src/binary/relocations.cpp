@@ -35,6 +35,7 @@ RelocationKind x86_64_kind(u32 type) {
 
 RelocationKind aarch64_kind(u32 type) {
   using enum RelocationKind;
+  constexpr u32 signed_relative = 0x411;  // R_AARCH64_AUTH_RELATIVE: a pointer that the loader signs
   // Each of these holds 16 bits of an absolute address.
   if (type >= R_AARCH64_MOVW_UABS_G0 && type <= R_AARCH64_MOVW_SABS_G2) return Absolute32;
   switch (type) {
@@ -48,6 +49,7 @@ RelocationKind aarch64_kind(u32 type) {
     case R_AARCH64_TLSDESC:
       return TlsDescriptor;
     case R_AARCH64_ABS64:
+    case signed_relative:
       return Absolute64;
     case R_AARCH64_ABS32:
       return Absolute32;

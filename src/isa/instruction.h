@@ -83,7 +83,8 @@ struct Operation {
   bool writes_memory = false;
   i64 offset = 0;  // the program counter is included, where it is the base
   RegisterSet reads = 0;
-  RegisterSet writes = 0;  // a write that leaves part of the old value is a read too
+  RegisterSet writes = 0;           // a write that leaves part of the old value is a read too
+  RegisterSet doubtful_writes = 0;  // of those, the ones that are only not ruled out
 };
 
 struct Conventions {

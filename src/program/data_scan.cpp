@@ -94,6 +94,8 @@ class DataScanner {
       scan_.imports[relocation.place] = relocation.symbol == nullptr ? "" : symbols.name(*relocation.symbol);
       scan_.has_tls_descriptors |= relocation.kind == RelocationKind::TlsDescriptor;
       if (relocation.kind == RelocationKind::Resolver) add(0, relocation.value, Kind::Call, true);
+      if (relocation.kind == RelocationKind::Absolute64 && relocation.symbol == nullptr)
+        add(0, relocation.value, Kind::Possible);
       // An offset from a symbol would follow the symbol into the copy.
       if (relocation.symbol != nullptr && relocation.value != relocation.symbol->st_value) {
         add(0, relocation.symbol->st_value, Kind::Possible);
@@ -158,8 +160,9 @@ class DataScanner {
   bool has_foreign_relocations() const {
     constexpr u32 android_rela = 0x60000002;
     constexpr u32 android_relr = 0x6fffff00;
-    return elf_.find_section(u32{SHT_REL}) != nullptr || elf_.find_section(android_rela) != nullptr ||
-           elf_.find_section(android_relr) != nullptr;
+    constexpr u32 aarch64_signed_relr = 0x70000004;
+    return elf_.find_section(u32{SHT_REL}) != nullptr || elf_.find_section(aarch64_signed_relr) != nullptr ||
+           elf_.find_section(android_rela) != nullptr || elf_.find_section(android_relr) != nullptr;
   }
 
   void scan_symbols() {

@@ -77,9 +77,10 @@ class RedirectionPlanner {
     RegisterSet needed = live_after(graph_, live_in(), block) & ~temporaries_of(dispatch);
     RegisterSet busy = needed;  // somewhere between the load and the jump
     RegisterSet candidates = conventions_.scratch;
+    RegisterSet feeding = operations_[dispatch.jump].reads;
     for (InstructionId id = dispatch.jump; id-- > dispatch.load;) {
       const Operation& operation = operations_[id];
-      if (drop_if_needless(dispatch, id, needed)) {
+      if (drop_if_needless(dispatch, id, needed, feeding)) {
         candidates |= operation.writes;
       } else {
         busy |= operation.reads | operation.writes;
@@ -91,7 +92,8 @@ class RedirectionPlanner {
     const Register helper = pick(candidates & ~needed & ~set_of(load.index) & ~set_of(result));
     if (result == no_register || helper == no_register) return dispatch.replaced.clear();
     needed |= set_of(load.index);
-    for (InstructionId id = dispatch.load; id-- > first;) drop_if_needless(dispatch, id, needed);
+    feeding &= ~set_of(load.index);
+    for (InstructionId id = dispatch.load; id-- > first;) drop_if_needless(dispatch, id, needed, feeding);
     dispatch.scratch = result;
     dispatch.helper = helper;
     dispatch.is_redirected = true;
@@ -109,14 +111,16 @@ class RedirectionPlanner {
     return operations_[dispatch.load].writes | operations_[dispatch.load + 1].writes;
   }
 
-  // Steps `needed` back over the instruction, unless it does nothing but set a register that is not needed.
-  bool drop_if_needless(Dispatch& dispatch, InstructionId id, RegisterSet& needed) {
+  // Steps `needed` back over the instruction, unless all it does is feed the old jump.
+  bool drop_if_needless(Dispatch& dispatch, InstructionId id, RegisterSet& needed, RegisterSet& feeding) {
     const Operation& operation = operations_[id];
     const bool is_pure = id == dispatch.load || operation.kind == Operation::Kind::Compute ||
                          operation.kind == Operation::Kind::SignExtend;
     // The unwinder reads these unseen.
     const RegisterSet frame = set_of(conventions_.stack_pointer) | set_of(conventions_.frame_pointer);
-    const bool is_needless = is_pure && (operation.writes & (needed | frame)) == 0;
+    const bool is_needless =
+        is_pure && (operation.writes & feeding) != 0 && (operation.writes & (needed | frame)) == 0;
+    feeding = (feeding & ~operation.writes) | (is_needless ? operation.reads : 0);
     if (is_needless) dispatch.replaced.push_back(id);
     if (!is_needless) needed = (needed & ~operation.writes) | operation.reads;
     return is_needless;

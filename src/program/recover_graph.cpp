@@ -187,13 +187,28 @@ class Recovery {
     return (operations_[call - 1].writes & conventions.scratch & ~conventions.arguments) != 0;
   }
 
+  // A compact table's base is not a label that a pointer may hold, so a tail call does not lead there.
+  bool is_base_of_sum(const Reference& reference) {
+    const InstructionId taker = graph_.instruction_at(reference.from);
+    if (taker == no_id || !graph_.instructions[taker].has_short_reach) return false;
+    const Register base = operations_[taker].data;
+    for (InstructionId id = taker + 1; id <= taker + 2 && id < graph_.instructions.size(); ++id) {
+      const Operation& sum = operations_[id];
+      if (sum.kind == Operation::Kind::Compute && sum.base == base && sum.index != no_register) {
+        return sum.scale != 1;
+      }
+    }
+    return false;
+  }
+
   void note_reference(const Reference& reference) {
     using enum Reference::Kind;
     const InstructionId target = graph_.instruction_at(reference.to);
     const bool is_instruction = target != no_id;
-    // Speculative load hardening compares each return address with the label after the call.
-    if (!reference.is_transfer() && contains(reference.from) && is_instruction &&
-        follows_returning_call(target)) {
+    // Speculative load hardening compares each return address with the label after the call. Where tables
+    // are compact, such a label is the base of one.
+    if (!program_.isa().conventions().has_compact_tables && !reference.is_transfer() &&
+        contains(reference.from) && is_instruction && follows_returning_call(target)) {
       note(Obstacle::ReadsOwnAddress);
     }
     if (reference.is_transfer() || reference.kind == Symbol) {
@@ -203,6 +218,7 @@ class Recovery {
       if (!is_instruction) return note(Obstacle::HoldsData);
       // What points at the start of a cold part may mean the end of the one before it.
       if (reference.entry == no_id) certain_labels_.push_back(reference.to);
+      if (is_base_of_sum(reference)) return;
       if (reference.kind != Pointer) labels_taken_in_code_.push_back(reference.to);
       labels_.push_back(reference.to);
     } else if (is_instruction && !program_.data().addresses_are_known) {

@@ -12,6 +12,10 @@ namespace {
 
 constexpr int deepest_callee = 3;
 
+RegisterSet certain_writes(const Operation& operation) {
+  return operation.writes & ~operation.doubtful_writes;
+}
+
 class CallEffects {
  public:
   explicit CallEffects(const Program& program)
@@ -52,15 +56,15 @@ class CallEffects {
   RegisterSet destroyed_in(const Function& function, int depth) {
     if (!saves_only_what_the_abi_asks(function)) return 0;
     std::vector<Instruction> instructions;
-    program_.isa().decode(program_.code_at(function.address).first(function.size), function.address,
+    program_.isa().decode(program_.elf().bytes_from(function.address).first(function.size), function.address,
                           instructions);
     RegisterSet destroyed = 0;
     const auto is_complete = [&] { return (destroyed | conventions_.preserved) == ~RegisterSet{0}; };
     for (size_t i = 0; i < instructions.size() && !is_complete(); ++i)
       destroyed |= destroyed_by(instructions[i], depth);
     for (size_t i = 0; i < instructions.size() && !is_complete(); ++i) {
-      destroyed |=
-          program_.isa().operation(program_.code_at(instructions[i].address), instructions[i]).writes;
+      destroyed |= certain_writes(
+          program_.isa().operation(program_.code_at(instructions[i].address), instructions[i]));
     }
     return destroyed;
   }
@@ -78,7 +82,7 @@ std::vector<RegisterSet> find_live_registers(const Program& program, const Graph
   CallEffects calls(program);
   RegisterSet destroyed = conventions.veneer_registers;
   for (InstructionId id = 0; id < graph.instructions.size(); ++id) {
-    destroyed |= operations[id].writes | calls.destroyed_by(graph.instructions[id]);
+    destroyed |= certain_writes(operations[id]) | calls.destroyed_by(graph.instructions[id]);
   }
   const RegisterSet kept_for_caller = conventions.preserved | ~destroyed;
   const RegisterSet used_by_tail_call = kept_for_caller | conventions.arguments;

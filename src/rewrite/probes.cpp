@@ -58,6 +58,12 @@ class ProbePlanner {
   }
 
  private:
+  // A TLS descriptor's function keeps the registers that stand for flags on AArch64.
+  bool destroys_flags(const Instruction& call) const {
+    return call.flow == Flow::Call ||
+           (call.flow == Flow::IndirectCall && !program_.data().has_tls_descriptors);
+  }
+
   void find_live_flags() {
     std::vector<BlockEffect> effects(graph_.blocks.size());
     for (BlockId id = 0; id < effects.size(); ++id) {
@@ -65,7 +71,8 @@ class ProbePlanner {
         effects[id].reads |= enters_other_code_midway(program_, edge) ? 1 : 0;
       const std::span<const Instruction> body = graph_.instructions_of(id);
       for (const Instruction& instruction : std::views::reverse(body)) {
-        effects[id].prepend(instruction.reads_flags, instruction.replaces_flags || instruction.is_call());
+        effects[id].prepend(instruction.reads_flags,
+                            instruction.replaces_flags || destroys_flags(instruction));
       }
       effects[id].reads |= shares_flags_ ? 1 : 0;
     }

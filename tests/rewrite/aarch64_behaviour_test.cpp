@@ -65,6 +65,7 @@ const std::vector<Recipe> hazards = {
     {"aarch64/short_reach.S driver.c", arm_gcc, "-O2 -fno-pie -no-pie -Wl,-q"},
     {"aarch64/tables.S driver.c", arm_gcc_armv8_0, "-O2"},
     {"aarch64/live_state.S driver.c", arm_gcc, "-O2"},
+    {"aarch64/live_state.S driver.c", arm_clang, "-O2 -DDESCRIPTOR -fuse-ld=mold -Wl,--no-relax"},
     {"aarch64/exclusive.S driver.c", arm_gcc_armv8_0, "-O2"},
     {"aarch64/errata.S driver.c", arm_gcc, "-O2 -Wl,--fix-cortex-a53-843419=adrp"},
     {"aarch64/errata.S driver.c", arm_gcc, "-O2 -Wl,--fix-cortex-a53-843419=adr"},

@@ -26,6 +26,7 @@ void set_result(Operation& operation, Kind kind, Register data) {
 void may_change(Operation& operation, RegisterSet registers) {
   operation.reads |= registers;
   operation.writes |= registers;
+  operation.doubtful_writes |= registers;
 }
 
 void describe_add_immediate(Word word, Operation& operation) {
@@ -62,15 +63,15 @@ void describe_immediate(Word word, u64 address, Operation& operation) {
 void describe_add(Word word, Operation& operation) {
   const bool extends = word.bit(21);
   const u32 shift = extends ? word.bits(10, 3) : word.bits(10, 6);
-  operation.kind = Kind::Arithmetic;
-  if (word.bits(29, 3) != 0b100 || word.bits(22, 2) != 0 || shift > 4) return;
   operation.base = extends ? word.rn() : unless_zero(word.rn());
+  operation.reads |= set_of(operation.base);
+  set_result(operation, Kind::Arithmetic, extends && !word.bit(29) ? word.rd() : unless_zero(word.rd()));
+  if (word.bits(29, 3) != 0b100 || word.bits(22, 2) != 0 || shift > 4) return;
+  operation.kind = Kind::Compute;
   operation.index = unless_zero(word.rm());
   operation.scale = 1 << shift;
   operation.index_width = extends ? 1 << word.bits(13, 2) : 8;
   operation.is_signed = extends && word.bit(15);
-  operation.reads |= set_of(operation.base);
-  set_result(operation, Kind::Compute, extends ? word.rd() : unless_zero(word.rd()));
 }
 
 void describe_registers(Word word, Operation& operation) {
@@ -209,11 +210,11 @@ void describe_vector(Word word, Operation& operation) {
 // Any field of an SVE or SME instruction is taken to be read.
 void describe_scalable(Word word, Operation& operation) {
   const bool is_matrix = word.bits(25, 4) == 0;
-  operation.reads = general(word.rn()) | general(word.rm()) | range(is_matrix ? 8 : 12, 15);
+  operation.reads = set_of(word.rn()) | set_of(word.rm()) | range(is_matrix ? 8 : 12, 15);
   const bool gives_integer = word.is(0xff20f000, 0x04205000) || word.is(0xff20e000, 0x0420e000) ||
                              word.is(0xff2ee000, 0x0520a000) || word.is(0xff30c000, 0x25208000) ||
                              word.is(0xfffc8fe0, 0xc04c03e0);
-  if (gives_integer) may_change(operation, general(word.rd()));
+  if (gives_integer) may_change(operation, set_of(word.rd()));
   if (is_matrix || !word.bit(31)) return;
   operation.writes_memory = word.bits(29, 2) == 3;
   operation.reads_memory = !operation.writes_memory;
@@ -253,7 +254,7 @@ const Conventions& AArch64Isa::conventions() const {
       .dwarf_destroyed = (1 << 18) - 1,
       .entry_frame_offset = 0,
       .arguments = range(0, 8) | set_of(18),
-      .results = range(0, 1),
+      .results = range(0, 7),  // LLVM uses them all between its own functions
       .preserved = range(18, 29) | set_of(register_31),
       .scratch = range(ip0, ip1),
       .shortest_instruction = word_size,

@@ -1,7 +1,7 @@
 // State that probes and veneers must leave alone.
 #include "macros.inc"
 
-cases hot_scratch_registers, hot_flags, hot_system_call, hot_label_in_register, passes_x16, enters_midway
+cases hot_scratch_registers, hot_flags, hot_system_call, hot_label_in_register, hot_thread_local, passes_x16, enters_midway
 
 function hot_scratch_registers
   add x16, x0, 1
@@ -67,6 +67,29 @@ function hot_label_in_register
   add x0, x0, x16
   ret
 end hot_label_in_register
+
+// A TLS descriptor's function keeps every register but x0, x1 and x30.
+function hot_thread_local
+  enter
+  add x16, x0, 7
+  tbz x0, 0, 1f
+  lsl x16, x16, 2
+1:
+#ifdef DESCRIPTOR
+  adrp x0, :tlsdesc:local
+  ldr x1, [x0, :tlsdesc_lo12:local]
+  add x0, x0, :tlsdesc_lo12:local
+  .tlsdesccall local
+  blr x1
+#endif
+  mov x0, x16
+  leave
+end hot_thread_local
+
+  .pushsection .tbss, "awT", %nobits
+local:
+  .skip 8
+  .popsection
 
 function passes_x16
   enter

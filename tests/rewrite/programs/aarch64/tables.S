@@ -1,7 +1,7 @@
 // Jump tables in the compilers' forms. Every case adds up registers that are live across the dispatch.
 #include "macros.inc"
 
-cases hot_gcc_bytes, hot_gcc_halfwords, hot_gcc_words, hot_clang_bytes, hot_clang_halfwords, hot_clang_words, hot_entry_is_used, hot_no_free_register
+cases hot_gcc_bytes, hot_gcc_halfwords, hot_gcc_words, hot_clang_bytes, hot_clang_halfwords, hot_clang_words, hot_entry_is_used, hot_no_free_register, hot_calls_outlined_code
 
 // A loop over cases x & 7 to 7, half of which lie before the dispatch. The table's address is parked in x9.
 .macro switch name, directive, base, unit, gap, dispatch
@@ -114,3 +114,29 @@ switch hot_clang_halfwords, .hword, 10b, 4, 20000, clang_halfwords
 switch hot_clang_words, .word, 9b, 1, 8, clang_words
 switch hot_entry_is_used, .byte, 10b, 4, 8, entry_is_used
 switch hot_no_free_register, .byte, 10b, 4, 8, no_free_register
+
+// A compiler's outlined code reads registers that are not arguments.
+function hot_calls_outlined_code
+  enter
+  and x1, x0, 1
+  address x9, 3f
+  adr x10, 1f
+  ldrb w11, [x9, x1]
+  add x10, x10, x11, lsl 2
+  add x12, x0, 77
+  br x10
+1:
+  add x0, x0, 1000
+2:
+  bl outlined
+  leave
+end hot_calls_outlined_code
+
+function outlined
+  add x0, x0, x12
+  ret
+end outlined
+
+  .section .rodata
+3:
+  .byte (2b - 1b) / 4, 0
