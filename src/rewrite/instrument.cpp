@@ -136,7 +136,7 @@ class Instrumenter {
   static std::string counts_path(const InstrumentRequest& request, const CountsHeader& header) {
     std::error_code absent;
     fs::path path = fs::absolute(request.counts);
-    if (fs::is_directory(path, absent)) {
+    if (!path.has_filename() || fs::is_directory(path, absent)) {
       path /=
           fmt::format("{}-{:016x}.counts", fs::path(request.binary).filename().string(), header.plan_hash);
     }

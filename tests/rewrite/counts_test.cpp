@@ -55,6 +55,17 @@ TEST_P(ExactCounts, HoweverTheWorkIsRunOrEnded) {
   }
 }
 
+TEST_P(ExactCounts, GoToAFolderThatIsMadeLater) {
+  const Subject subject(GetParam());
+  const std::string folder = subject.path("later/");
+  const std::string instrumented = subject.path("instrumented");
+  ASSERT_EQ(run_temper({"instrument", subject.original(), "-o", instrumented, "--counts", folder}).status, 0);
+  std::filesystem::create_directory(folder);
+  subject.run(instrumented, {"plain", "7"});
+  Fdata profile(subject.convert(folder));
+  expect_work(profile, 7);
+}
+
 TEST_P(ExactCounts, AddUpOverRunsInAFileOrAFolder) {
   const Subject subject(GetParam());
   std::filesystem::create_directory(subject.path("folder"));
