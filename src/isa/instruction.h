@@ -27,6 +27,7 @@ struct Instruction {
   u8 target_field = 0;    // where in the instruction `target` is encoded, or as which FixupKind
   u8 constant_field = 0;  // likewise; 0 if there is no constant
   bool is_nop : 1 = false;
+  bool is_breakpoint : 1 = false;      // also used as padding; the program goes on if it handles the signal
   bool is_landing_marker : 1 = false;  // must come first at the target of an indirect transfer
   bool is_unmovable : 1 = false;
   bool uses_counter_base : 1 = false;  // uses the register through which instrumentation finds its counters
@@ -44,7 +45,7 @@ struct Instruction {
   u64 end() const { return address + size; }
   bool is_call() const { return flow == Flow::Call || flow == Flow::IndirectCall; }
   bool is_direct() const { return flow == Flow::Jump || flow == Flow::Branch || flow == Flow::Call; }
-  bool is_padding() const { return is_nop || flow == Flow::Trap; }
+  bool is_padding() const { return is_nop || is_breakpoint || flow == Flow::Trap; }
   bool may_continue() const {
     return flow != Flow::Jump && flow != Flow::IndirectJump && flow != Flow::Return && flow != Flow::Trap;
   }

@@ -191,6 +191,8 @@ class Scanner {
       found_.to_code.push_back({last->address, last->target, Kind::Jump, true});
     } else if (!decoded || last == nullptr || last->may_continue()) {
       function.may_return = function.may_return_from_elsewhere = true;
+      // It may be no code at all: Clang gives a symbol to the type hash that it puts before a function.
+      if (function.fde == no_id) after_unknown_bytes.push_back(function.end());
     }
   }
 

@@ -186,7 +186,18 @@ class DataScanner {
       if (is_label || is_further_entry) add(0, symbol.st_value, Kind::Symbol, true);
     }
     for (const Section& section : elf_.sections()) {
-      if (section.is_code()) add(0, section.sh_addr, Kind::Possible);
+      if (!section.is_code()) continue;
+      add(0, section.sh_addr, Kind::Possible);
+      if (!section.name.starts_with('.')) hold_in_section(section);
+    }
+  }
+
+  // The linker gives such a section __start_ and __stop_ symbols, so a program can tell whether it runs
+  // there.
+  void hold_in_section(const Section& section) {
+    for (FunctionId id = functions_.first_ending_after(section.sh_addr);
+         id < functions_.size() && section.contains(functions_[id].address); ++id) {
+      note_obstacle(functions_[id].obstacle, Obstacle::ReadsOwnAddress);
     }
   }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <ranges>
 
 #include "program/liveness.h"
 #include "program/register_liveness.h"
@@ -19,6 +20,43 @@ bool is_plausible(const Program& program, const Graph& graph, u64 target) {
 // Almost any byte is a plausible entry of a narrow table, so a run of them says little.
 constexpr u64 most_doubtful_narrow_entries = 256;
 constexpr int longest_bounds_check = 12;
+
+// A program's own table of labels can have empty entries, or other fields between them.
+constexpr u64 widest_gap_between_pointers = 0x10000;
+constexpr u64 widest_gap_between_distances = 64;
+
+void extend_over_pointers(const Program& program, const Graph& graph, const Section& section,
+                          JumpTable& table) {
+  std::vector<u64> slots;
+  for (const FunctionId id : graph.parts) {
+    const Function& part = program.functions()[id];
+    for (const Reference& reference : program.references_into(part.address, part.end())) {
+      const u64 slot = reference.from;
+      const bool is_covered = slot >= table.copy_start && slot < table.copy_end;
+      if (!is_covered && section.contains(slot) && (slot - table.address) % table.entry_size == 0)
+        slots.push_back(slot);
+    }
+  }
+  std::ranges::sort(slots);
+  for (const u64 slot : slots) {
+    if (slot - table.copy_end <= widest_gap_between_pointers) table.copy_end = slot + table.entry_size;
+  }
+  for (const u64 slot : std::views::reverse(slots)) {
+    if (table.copy_start - slot <= widest_gap_between_pointers) table.copy_start = slot;
+  }
+}
+
+void extend_over_gaps(const Program& program, const Graph& graph, const Section& section, JumpTable& table) {
+  if (table.entry_size == sizeof(u64)) return extend_over_pointers(program, graph, section, table);
+  // A compiler's table has no gaps.
+  if (table.base == table.address) return;
+  for (u64 slot = table.copy_end;
+       section.contains(slot) && slot - table.copy_end <= widest_gap_between_distances;
+       slot += table.entry_size) {
+    if (is_plausible(program, graph, table.target_at(program, slot)))
+      table.copy_end = slot + table.entry_size;
+  }
+}
 
 // The one instruction from which control comes to `id`, or no_id.
 InstructionId sole_predecessor(const Graph& graph, InstructionId id) {
@@ -219,6 +257,7 @@ std::vector<u64> measure_table(const Program& program, const Graph& graph, JumpT
     const u64 last = table.copy_end + most_doubtful_narrow_entries * step;
     while (table.copy_end < last && plausible_at(table.copy_end)) table.copy_end += step;
   }
+  if (!program.isa().conventions().has_compact_tables) extend_over_gaps(program, graph, *section, table);
   if (table.checked_length != 0) table.end = std::min(table.end, checked_end);
 
   const bool is_generous = extent == TableExtent::WhilePlausible;

@@ -52,7 +52,7 @@ std::vector<PltStub> find_plt_stubs(const ElfFile& elf, const Isa& isa, const Da
       if (const auto import = data.imports.find(slot); import != data.imports.end()) {
         stubs.push_back({start, import->second});
       }
-      if (!instruction.may_continue() || instruction.is_nop) start = instruction.end();
+      if (!instruction.may_continue() || instruction.is_padding()) start = instruction.end();
     }
   }
   std::ranges::sort(stubs, {}, &PltStub::address);

@@ -291,8 +291,17 @@ class Copier {
     out.bytes.append(bytes_at(instruction.address).first(instruction.size));
   }
 
+  // A signal handler may step over a trap. The graph has no edge for that, so the old code may have to serve.
+  void write_way_past_trap(const Instruction& trap) {
+    const BlockId next = graph_.block_at(trap.end());
+    if (next == no_id || isa_.conventions().veneer_size != 0) return;
+    stand_for(trap.address);
+    code_.jump(target_of({next, trap.end()}));
+  }
+
   void write_exit(const PlacedBlock& placed, const Probes::InBlock& probe) {
     const Instruction& last = graph_.last(placed.id);
+    if (last.flow == Flow::Trap) return write_way_past_trap(last);
     if (placed.branch != nullptr) {
       stand_for(last.address);
       const bool is_inverted = placed.branch->kind == Edge::Kind::FallThrough;

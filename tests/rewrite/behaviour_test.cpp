@@ -27,6 +27,9 @@ const std::vector<Recipe> indirect_jumps = {
     {"computed_goto.c", gcc, "-O3 -fno-pie -no-pie -Wl,-q"},
     {"computed_goto.c", clang, "-O2 -fuse-ld=lld -Wl,-q"},
     {"computed_goto.c", clang, "-Os -static-pie -fuse-ld=lld -Wl,--pack-dyn-relocs=relr"},
+    {"sparse_labels.c", gcc, "-O2 -fno-pie -no-pie"},
+    {"sparse_labels.c", gcc, "-O2"},
+    {"sparse_labels.c", clang, "-O2 -fno-pie -no-pie"},
 };
 
 const std::vector<Recipe> calls = {
@@ -60,6 +63,7 @@ const std::vector<Recipe> unwinding = {
 };
 
 const std::vector<Recipe> linking = {
+    {"section_bounds.c", gcc, "-O2"},
     {"ifuncs.c", gcc, "-O2 -Wl,-z,lazy"},
     {"ifuncs.c", gcc, "-O2 -fno-pie -static"},
     {"ifuncs.c", gcc, "-Os -static-pie -Wl,-z,pack-relative-relocs"},
@@ -88,6 +92,8 @@ const std::vector<Recipe> x86_64 = {
     {"x86_64/not_code.S driver.c", gcc, "-O2 -no-pie -Wl,-q"},
     {"x86_64/encodings.S driver.c", gcc, "-O2"},
     {"x86_64/encodings.S driver.c", gcc, "-O2 -no-pie -fuse-ld=mold -Wl,-q"},
+    {"x86_64/breakpoint.c", gcc, "-O2"},
+    {"x86_64/type_hash.S driver.c", gcc, "-O2"},
     {"x86_64/single_step.c", gcc, "-O2"},
     {"x86_64/single_step.c", clang, "-O2"},
 };

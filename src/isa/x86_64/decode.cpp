@@ -29,7 +29,6 @@ Flow flow_of(const ZydisDecodedInstruction& decoded) {
     case ZYDIS_MNEMONIC_UD1:
     case ZYDIS_MNEMONIC_UD2:
     case ZYDIS_MNEMONIC_HLT:
-    case ZYDIS_MNEMONIC_INT3:
       return Flow::Trap;
     default:
       if (decoded.meta.category == ZYDIS_CATEGORY_RET) return Flow::Return;
@@ -97,6 +96,7 @@ Shape shape_of(const ZydisDecodedInstruction& decoded) {
   // Other encodings that Zydis calls no-ops are hints on newer processors.
   instruction.is_nop =
       decoded.mnemonic == ZYDIS_MNEMONIC_NOP && (decoded.opcode == 0x90 || decoded.opcode == 0x1f);
+  instruction.is_breakpoint = decoded.mnemonic == ZYDIS_MNEMONIC_INT3;
   instruction.is_landing_marker = decoded.mnemonic == ZYDIS_MNEMONIC_ENDBR64;
   instruction.is_unmovable = is_unmovable(decoded, instruction.flow);
   instruction.uses_counter_base = (decoded.attributes & ZYDIS_ATTRIB_HAS_SEGMENT_GS) != 0 ||
