@@ -5,6 +5,7 @@
 #include <gmock/gmock.h>
 
 #include "report/reports.h"
+#include "support/emulation.h"
 
 namespace temper::test {
 namespace {
@@ -83,17 +84,21 @@ class FreshRecording : public testing::Test {
   std::string recording_ = scratch_ / "perf.data";
 };
 
+constexpr const char* no_vdso = "qemu hides the host's vDSO, so its samples have no names";
+
 u64 total_of(const Json& report, const std::string& function) {
   return row_of(report["functions"], function)["total_samples"];
 }
 
 TEST_F(FreshRecording, PlainSamplesOfFixedAddressProgram) {
+  SKIP_IF_EMULATED(no_vdso);
   const Json report = record({"-fno-pie", "-no-pie"}, {});
   expect_same_counts_as_perf(report);
   EXPECT_EQ(report["processes"].size(), 2);
 }
 
 TEST_F(FreshRecording, FramePointerStacks) {
+  SKIP_IF_EMULATED(no_vdso);
   const Json report = record({"-O0", "-fno-omit-frame-pointer"}, {"-g"});
   expect_same_counts_as_perf(report);
   // Six calls of it are on each of those stacks. A sample in a prologue skips only the innermost.
@@ -102,6 +107,7 @@ TEST_F(FreshRecording, FramePointerStacks) {
 }
 
 TEST_F(FreshRecording, DwarfStacksWithoutFramePointers) {
+  SKIP_IF_EMULATED(no_vdso);
   const Json report = record({"-fomit-frame-pointer"}, {"--call-graph", "dwarf,16384", "-c", "500000"});
   expect_same_counts_as_perf(report);
   EXPECT_NEAR(total_of(report, "recurse"), total_of(report, "bottom"), 2);

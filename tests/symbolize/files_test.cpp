@@ -8,6 +8,7 @@
 
 #include "report/made_recording.h"
 #include "report/reports.h"
+#include "support/emulation.h"
 
 namespace temper::test {
 namespace {
@@ -155,6 +156,7 @@ TEST_F(Files, NamesThatDwzMovedToASharedFileAreFound) {
 }
 
 TEST_F(Files, DebuginfodIsAskedOnlyIfConfigured) {
+  SKIP_IF_EMULATED("there is no libdebuginfod for the emulated processor");
   SKIP_WITHOUT_FILE("/usr/lib/x86_64-linux-gnu/libdebuginfod.so.1");
   record(build(binary_), binary_);
   split_off_debug_file(scratch_ / "server/buildid/" + id + "/debuginfo");

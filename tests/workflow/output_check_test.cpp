@@ -5,6 +5,8 @@
 
 #include <random>
 
+#include "support/emulation.h"
+
 namespace temper {
 namespace {
 
@@ -94,6 +96,7 @@ TEST(OutputCheck, ChanceAgreementInAVaryingColumnIsExcusedButAConstantDifference
 }
 
 TEST(OutputCheck, FindsOneWrongWordAmongMoreVaryingLinesThanAreHeldAtOnce) {
+  SKIP_IF_EMULATED("a million lines take minutes under qemu");
   const auto log = [](int time, int wrong_line) {
     std::string text;
     for (int i = 1; i <= 1100000; ++i) text += fmt::format("[{}] {}\n", time, i == wrong_line ? 0 : i);

@@ -81,10 +81,15 @@ class Tune : public testing::Test {
   Scratch folder;
 };
 
+constexpr const char* nothing_is_timed =
+    "the host's programs are foreign to this build, which does not time them";
+constexpr const char* no_subreaper = "qemu does not let a process adopt its orphaned descendants";
+
 #define SKIP_WITHOUT_NAMESPACES() \
   if (run({"unshare", "-Urm", "true"}).status != 0) GTEST_SKIP() << "user namespaces are not permitted"
 
 TEST_F(Tune, FindsTheProgramOnPathAndWritesAWorkingCopy) {
+  SKIP_IF_EMULATED(nothing_is_timed);
   const Outcome outcome = succeeds("PATH=$PWD/bin:$PATH $temper tune --runs 6 -- subject plain");
   EXPECT_THAT(outcome.err, testing::StartsWith("temper: the command will run several times"));
   EXPECT_THAT(outcome.err, HasSubstr("[5/5] timing"));
@@ -104,6 +109,7 @@ TEST_F(Tune, ReportsInJson) {
 }
 
 TEST_F(Tune, AlternatesWhichProgramGoesFirst) {
+  SKIP_IF_EMULATED(nothing_is_timed);
   succeeds("$temper tune --runs 6 -- bin/subject order");
   std::string order;
   for (const std::string& line : log()) order += line;
@@ -111,6 +117,7 @@ TEST_F(Tune, AlternatesWhichProgramGoesFirst) {
 }
 
 TEST_F(Tune, SaysWhichProgramIsFaster) {
+  SKIP_IF_EMULATED(nothing_is_timed);
   const Json timing =
       Json::parse(succeeds("$temper tune --json --runs 8 -- bin/subject slow_original").out).at("timing");
   EXPECT_EQ(timing.at("verdict"), "faster");
@@ -167,6 +174,7 @@ TEST_F(Tune, ExcusesAndReportsTheProgramsOwnVariation) {
 }
 
 TEST_F(Tune, RejectsARealDifference) {
+  SKIP_IF_EMULATED(nothing_is_timed);
   EXPECT_THAT(fails("tune -- bin/subject wrong"),
               testing::ContainsRegex("in all .* standard output differs at line 1, .* gets 0"));
   EXPECT_THAT(fails("$temper tune --runs 6 -- bin/subject wrong_once"),
@@ -209,11 +217,13 @@ TEST_F(Tune, RefusesBadRequestsBeforeRunningAnything) {
 }
 
 TEST_F(Tune, LeavesNoProcessRunning) {
+  SKIP_IF_EMULATED(no_subreaper);
   succeeds("tune -- bin/subject leaves_children");
   expect_logged_processes_gone();
 }
 
 TEST_F(Tune, LeavesNothingWhenInterrupted) {
+  SKIP_IF_EMULATED(no_subreaper);
   for (const int signal : {SIGINT, SIGTERM}) {
     const Outcome outcome = shell(
         "env --default-signal $temper tune -- bin/subject hangs &"
@@ -236,6 +246,7 @@ TEST_F(Tune, ProgramsFindTheirLibrariesAndAllRunFromOnePlace) {
 }
 
 TEST_F(Tune, ANamespaceKeepsTheProgramsRealPath) {
+  SKIP_IF_EMULATED("qemu has threads of its own, so it cannot enter a user namespace");
   SKIP_WITHOUT_NAMESPACES();
   const std::string expected = "bin/subject " + fs::canonical(folder / "bin/subject").native();
   succeeds("tune -- bin/subject location");
