@@ -27,6 +27,8 @@ struct Target {
 
 enum class RuntimeRoutine : u8 { CheckThread, CountTarget, Start };
 
+inline Target runtime(RuntimeRoutine routine) { return {Target::Kind::Runtime, static_cast<u64>(routine)}; }
+
 enum class FixupKind : u8 {
   Absolute32,
   Absolute64,

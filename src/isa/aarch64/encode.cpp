@@ -68,8 +68,6 @@ void write_multiply(Chunk& out, Word word) {
   write(out, word.value);
 }
 
-Target runtime(RuntimeRoutine routine) { return {Target::Kind::Runtime, static_cast<u64>(routine)}; }
-
 }  // namespace
 
 u32 AArch64Isa::branch_size(Condition condition, i64 distance) const {

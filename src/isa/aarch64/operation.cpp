@@ -171,9 +171,11 @@ void describe_access(Word word, Operation& operation) {
 }
 
 void describe_control(Word word, Operation& operation) {
+  const bool is_hint = word.is(0xfffff01f, 0xd503201f);
+  const bool is_system_write = word.is(0xffe00000, 0xd5000000) && !is_hint;
   if (word.is(0xfc000000, 0x94000000)) {
     operation.writes = set_of(link_register);
-  } else if (word.is_compare_branch() || word.is_test_branch()) {
+  } else if (word.is_compare_branch() || word.is_test_branch() || is_system_write) {
     operation.reads = general(word.rd());
   } else if (word.is_register_branch()) {
     const bool authenticates = word.bit(11);
@@ -182,7 +184,7 @@ void describe_control(Word word, Operation& operation) {
     operation.reads = general(word.rn()) | (authenticates ? general(word.rd()) | set_of(link_register) : 0);
     if (word.bits(21, 3) == 1) operation.writes = set_of(link_register);
     if (authenticates) operation.kind = Kind::Other;
-  } else if (word.is(0xfffff01f, 0xd503201f)) {
+  } else if (is_hint) {
     const u32 hint = word.bits(5, 7);
     if (hint == 7 || (hint >= 24 && hint < 32)) may_change(operation, set_of(link_register));
     if ((hint >= 8 && hint < 16) || hint == 40) may_change(operation, set_of(ip0) | set_of(ip1));
@@ -191,8 +193,8 @@ void describe_control(Word word, Operation& operation) {
     operation.writes = set_of(0);
   } else if (word.is(0xffe00000, 0xd5200000)) {  // mrs
     operation.writes = general(word.rd());
-  } else if (word.is(0xff000000, 0xd5000000)) {
-    operation.reads = general(word.rd());
+  } else if (word.is(0xffc00000, 0xd5400000)) {  // system instructions on a pair
+    may_change(operation, general(word.rd()) | general(word.rd() | 1));
   }
 }
 

@@ -58,8 +58,6 @@ void leave_below_red_zone(Assembler& code) {
   code.set_stack_growth(0);
 }
 
-Target runtime(RuntimeRoutine routine) { return {Target::Kind::Runtime, static_cast<u64>(routine)}; }
-
 }  // namespace
 
 u32 X86Isa::branch_size(Condition condition, i64 distance) const {

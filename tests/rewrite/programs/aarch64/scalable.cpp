@@ -34,7 +34,7 @@ OPAQUE long hot_sum(const long* values, long count, long by) {
       case 5:
         sum = svsub_m(active, sum, by);
         break;
-      case 6:
+      default:
         note(svcntp_b64(active, svcmpgt(active, sum, 50)));
         break;
     }
