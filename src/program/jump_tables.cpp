@@ -1,5 +1,7 @@
 #include "program/jump_tables.h"
 
+#include <absl/container/flat_hash_set.h>
+
 #include <algorithm>
 #include <bit>
 #include <ranges>
@@ -19,6 +21,10 @@ bool is_plausible(const Program& program, const Graph& graph, u64 target) {
 
 // Almost any byte is a plausible entry of a narrow table, so a run of them says little.
 constexpr u64 most_doubtful_narrow_entries = 256;
+// Each dispatch may copy a range that others share, so without a limit the copies could grow as the square.
+constexpr u64 most_private_entries = 1 << 19;
+// Adjacent tables of pointers are each copied with their neighbours, which would grow as the square.
+constexpr u64 most_private_entries = 1 << 18;
 constexpr int longest_bounds_check = 12;
 
 // A program's own table of labels can have empty entries, or other fields between them.
@@ -257,7 +263,7 @@ std::vector<u64> measure_table(const Program& program, const Graph& graph, JumpT
     const u64 last = table.copy_end + most_doubtful_narrow_entries * step;
     while (table.copy_end < last && plausible_at(table.copy_end)) table.copy_end += step;
   }
-  if (!program.isa().conventions().has_compact_tables) extend_over_gaps(program, graph, *section, table);
+  if (table.unit == 1 && step >= sizeof(u32)) extend_over_gaps(program, graph, *section, table);
   if (table.checked_length != 0) table.end = std::min(table.end, checked_end);
 
   const bool is_generous = extent == TableExtent::WhilePlausible;
@@ -284,8 +290,15 @@ void plan_redirection(const Program& program, Graph& graph, Operations& operatio
   absl::flat_hash_map<InstructionId, u32> jumps_per_load;
   for (const Dispatch& dispatch : graph.dispatches) ++jumps_per_load[dispatch.load];
   // A private table tells instrumentation which edge was taken only if it serves a single jump.
+  u64 entries = 0;
+  absl::flat_hash_set<u64> tables;
+  u64 entries = 0;
   for (Dispatch& dispatch : graph.dispatches) {
-    if (jumps_per_load[dispatch.load] == 1 && !dispatch.has_other_loads) planner.plan(dispatch);
+    const JumpTable& table = dispatch.table;
+    if (jumps_per_load[dispatch.load] != 1 || dispatch.has_other_loads) continue;
+    if (tables.insert(table.address).second) entries += (table.copy_end - table.copy_start) / table.entry_size;
+    if (entries > most_private_entries + graph.instructions.size()) break;
+    planner.plan(dispatch);
   }
 }
 

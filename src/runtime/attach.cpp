@@ -40,6 +40,7 @@ struct ProcessPage {
   // Nothing is really wiped, so only the process id shows a fork.
   std::atomic<bool> asks_for_id;
   std::array<std::atomic<ThreadPage*>, 1 << TEMPER_THREAD_HASH_BITS> lists;
+  std::atomic<ThreadPage*> next_to_ask;
 };
 
 static_assert(offsetof(ProcessPage, asks_for_id) == TEMPER_PROCESS_ASKS_FOR_ID);
@@ -163,12 +164,19 @@ ThreadPage* new_thread_page(long thread_id, std::atomic<ThreadPage*>& list) {
   return &page;
 }
 
+// Asks after only a few threads, from where the last search stopped, or starting many would take quadratic time.
 ThreadPage* reuse_thread_page(long thread_id) {
+  constexpr int most_asked = 16;
   const long process_id = system_call(SYS_getpid);
-  for (ThreadPage* page = process().threads; page != nullptr; page = page->next) {
+  ThreadPage* const first = process().next_to_ask != nullptr ? process().next_to_ask : process().threads;
+  ThreadPage* page = first;
+  for (int asked = 0; page != nullptr && asked < most_asked && (asked == 0 || page != first); ++asked) {
+    ThreadPage* const next = page->next != nullptr ? page->next : process().threads.load();
+    process().next_to_ask = next;
     long owner = page->thread_id;
     const bool is_free = owner == thread_id || system_call(SYS_tgkill, process_id, owner, 0) == -ESRCH;
     if (is_free && page->thread_id.compare_exchange_strong(owner, thread_id)) return page;
+    page = next;
   }
   return nullptr;
 }
