@@ -21,8 +21,6 @@ bool is_plausible(const Program& program, const Graph& graph, u64 target) {
 
 // Almost any byte is a plausible entry of a narrow table, so a run of them says little.
 constexpr u64 most_doubtful_narrow_entries = 256;
-// Each dispatch may copy a range that others share, so without a limit the copies could grow as the square.
-constexpr u64 most_private_entries = 1 << 19;
 // Adjacent tables of pointers are each copied with their neighbours, which would grow as the square.
 constexpr u64 most_private_entries = 1 << 18;
 constexpr int longest_bounds_check = 12;
@@ -289,12 +287,11 @@ void plan_redirection(const Program& program, Graph& graph, Operations& operatio
   RedirectionPlanner planner(program, graph, operations);
   absl::flat_hash_map<InstructionId, u32> jumps_per_load;
   for (const Dispatch& dispatch : graph.dispatches) ++jumps_per_load[dispatch.load];
-  // A private table tells instrumentation which edge was taken only if it serves a single jump.
-  u64 entries = 0;
   absl::flat_hash_set<u64> tables;
   u64 entries = 0;
   for (Dispatch& dispatch : graph.dispatches) {
     const JumpTable& table = dispatch.table;
+    // A private table tells instrumentation which edge was taken only if it serves a single jump.
     if (jumps_per_load[dispatch.load] != 1 || dispatch.has_other_loads) continue;
     if (tables.insert(table.address).second) entries += (table.copy_end - table.copy_start) / table.entry_size;
     if (entries > most_private_entries + graph.instructions.size()) break;

@@ -125,7 +125,7 @@ const Conventions& X86Isa::conventions() const {
       .dwarf_destroyed = 0b1111'0011'0111,
       .entry_frame_offset = 8,
       .arguments = all_of(Rdi, Rsi, Rdx, Rcx, R8, R9, R10),
-      .results = all_of(Rax, Rdx),
+      .results = all_of(Rax, Rdx, Rcx, R8),  // LLVM uses all four between its own functions
       .preserved = all_of(Rbx, Rsp, Rbp, R12, R13, R14, R15),
       .scratch = all_of(Rcx, Rdx, Rsi, Rdi, R8, R9, R10, R11),
       .shortest_instruction = 1,
