@@ -106,8 +106,9 @@ Analysis analyze(const recording::Recording& recording, const AnalysisOptions& o
   recording.refuse_foreign_trace();
   symbolize::OpenFiles files(recording, options.search_paths);
   CountedSamples counted = count_samples(recording, options.pids, files);
-  if (counted.events.empty())
+  if (counted.events.empty()) {
     refuse_empty(recording, options.pids.empty() ? recording::Tally{} : counted.tally);
+  }
   timer.finished("count");
 
   Analysis analysis{.recording = recording.path(),

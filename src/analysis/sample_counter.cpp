@@ -73,8 +73,9 @@ class Counter : public recording::SampleConsumer {
   // Gives SPE's sites their numbers, and every count its stack.
   void finish() {
     for (EventCounts& counts : events_) {
-      if (counts.spe_counter)
+      if (counts.spe_counter) {
         counts.spe = counts.spe_counter->finish([&](const Site& site) { return number_of(site); });
+      }
       for (const SpeCount& count : counts.spe.counts) {
         count_site(count.place, {count.sums.samples * counts.spe_period, count.sums.samples}, counts);
       }

@@ -37,8 +37,9 @@ void SpeCounter::add_batch() {
     slot_for(waiting.key, waiting.home).sums +=
         {1, waiting.latency, waiting.issue_latency, waiting.translation_latency};
     const SpeOutcome outcome = waiting.key.outcome;
-    if (outcome.is_timed())
+    if (outcome.is_timed()) {
       latencies_[static_cast<size_t>(class_of(outcome.operation()))].add(waiting.latency);
+    }
   }
   if (2 * (used_ + batch_size) > slots_.size()) grow();
 }

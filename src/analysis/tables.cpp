@@ -77,13 +77,15 @@ std::vector<Call> sum_calls(const EventProfile& profile, const CodeMap& code) {
   for (const StackSet& set : profile.stack_sets) {
     for (const StackSet::Stack& stack : set.stacks) {
       const std::span<const u32> places = set.places_of(stack);
-      for (size_t i = 1; i < places.size(); ++i)
+      for (size_t i = 1; i < places.size(); ++i) {
         sums[u64{holders[places[i]]} << 32 | holders[places[i - 1]]].add(stack);
+      }
     }
   }
   std::vector<Call> calls;
-  for (const auto& [key, sum] : sums)
+  for (const auto& [key, sum] : sums) {
     calls.push_back({static_cast<u32>(key >> 32), static_cast<u32>(key), sum.cost});
+  }
   std::ranges::sort(calls, std::greater(),
                     [](const Call& call) { return std::tuple(call.cost, ~call.caller, ~call.callee); });
   return calls;
@@ -137,8 +139,9 @@ std::vector<u32> costliest_function_of_lines(const Analysis& analysis) {
     for (const Frame& frame : code.frames_of(place)) {
       if (frame.line == 0) continue;
       const u64 sum = sums[{frame.line, frame.function}] += samples[place];
-      if (sum >= highest[frame.line])
+      if (sum >= highest[frame.line]) {
         std::tie(highest[frame.line], functions[frame.line]) = std::pair(sum, frame.function);
+      }
     }
   }
   return functions;
@@ -163,8 +166,9 @@ void add_table_tasks(Analysis& analysis, std::vector<Task>& tasks) {
                              [](Frames frames, Rows& rows) { rows.push_back(frames.back().function); }));
   tasks.push_back(table_task(analysis, &EventProfile::inlined_functions, code.functions.size(),
                              [](Frames frames, Rows& rows) {
-                               for (const Frame& frame : frames.first(frames.size() - 1))
+                               for (const Frame& frame : frames.first(frames.size() - 1)) {
                                  rows.push_back(frame.function);
+                               }
                              }));
   tasks.push_back(table_task(
       analysis, &EventProfile::modules, code.modules.size(),

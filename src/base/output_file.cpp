@@ -48,8 +48,9 @@ void OutputFile::write_at(u64 offset, Bytes bytes) const {
 void OutputFile::commit() {
   // A program cannot be run while it is open for writing.
   descriptor_ = FileDescriptor();
-  if (rename(temporary_path_.c_str(), path_.c_str()) != 0)
+  if (rename(temporary_path_.c_str(), path_.c_str()) != 0) {
     throw errno_error(path_, "create it", write_remedy);
+  }
   temporary_path_.clear();
 }
 

@@ -58,8 +58,9 @@ void ElfFile::read_segments() {
                   .seek(header_.e_phoff)
                   .array<Elf64_Phdr>(header_.e_phnum);
   for (const Elf64_Phdr& segment : segments_) {
-    if (segment.p_filesz != 0)
+    if (segment.p_filesz != 0) {
       Cursor(file_.bytes(), "a segment").seek(segment.p_offset).skip(segment.p_filesz);
+    }
     if (segment.p_type != PT_LOAD) continue;
     check_placement(segment.p_vaddr, segment.p_memsz, segment.p_align);
     if (segment.p_filesz > segment.p_memsz) throw Malformed("a segment is larger in the file than in memory");

@@ -81,8 +81,9 @@ void print_graphs(const Program& program, const Arguments& arguments) {
   if (profiled) {
     profiled->for_each([&](size_t, const Graph& graph, const GraphCounts& found) {
       const auto place = std::ranges::lower_bound(ids, graph.function);
-      if (place != ids.end() && *place == graph.function)
+      if (place != ids.end() && *place == graph.function) {
         counts[place - ids.begin()] = std::make_unique<GraphCounts>(found);
+      }
     });
   }
 

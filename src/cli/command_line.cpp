@@ -67,8 +67,9 @@ Option Command::flag(const std::string& names, bool& value, const std::string& h
 Option Command::command_to_run(std::vector<std::string>& words, const std::string& help) {
   const auto take = [&words, after_dashes = after_dashes_](const std::vector<std::string>& parsed) {
     // CLI11 has also collected any stray word from before the dashes.
-    if (after_dashes->empty() || parsed.front() != after_dashes->front())
+    if (after_dashes->empty() || parsed.front() != after_dashes->front()) {
       throw UsageError("put -- before the command to run");
+    }
     words = *after_dashes;
   };
   return Option(app_->add_option_function<std::vector<std::string>>("CMD", take, help)->type_name(""));

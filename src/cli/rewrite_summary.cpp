@@ -31,8 +31,9 @@ Json as_json(const RewriteSummary& summary, const std::string& output, const Sum
   Json& list = document["left_in_place"] = Json::array();
   for (const RewriteSummary::LeftInPlace& left : summary.left_in_place) {
     list.push_back({{"function", left.name}, {"reason", describe(left.obstacle)}});
-    if (summary.instructions != 0)
+    if (summary.instructions != 0) {
       list.back().update({{"calls", left.calls}, {"executed_instructions", left.instructions}});
+    }
   }
   if (const auto& stats = summary.before_and_after) {
     document["dyno_stats"] = {{"before", rows_as_json(stats->first)}, {"after", rows_as_json(stats->second)}};
@@ -63,9 +64,10 @@ void print_left_in_place(const RewriteSummary& summary) {
     std::string cost;
     if (summary.instructions != 0) {
       cost = fmt::format("{:.0f} calls; ", group.calls);
-      if (group.instructions != 0)
+      if (group.instructions != 0) {
         cost += fmt::format("{:.2f}% of instructions; ",
                             100 * group.instructions / static_cast<double>(summary.instructions));
+      }
     }
     fmt::print("{:7}  {} ({}{}{})\n", group.functions, describe(obstacle), cost, group.names,
                group.functions > names_per_reason ? ", ..." : "");
@@ -81,8 +83,9 @@ void print_dyno_stats(const DynoStats& before, const DynoStats& after) {
   for (size_t i = 0; i < new_rows.size(); ++i) {
     const auto old_count = static_cast<double>(old_rows[i].count);
     std::string change = new_rows[i].count == old_rows[i].count ? "=" : "new";
-    if (change != "=" && old_count != 0)
+    if (change != "=" && old_count != 0) {
       change = fmt::format("{:+.1f}%", 100 * (static_cast<double>(new_rows[i].count) / old_count - 1));
+    }
     fmt::print("{:20} : {} ({})\n", new_rows[i].count, new_rows[i].name, change);
   }
 }
@@ -104,12 +107,14 @@ void print_summary(const RewriteSummary& summary, const std::string& output, con
                100 * summary.moved_instruction_share());
   }
   print_left_in_place(summary);
-  if (summary.before_and_after)
+  if (summary.before_and_after) {
     print_dyno_stats(summary.before_and_after->first, summary.before_and_after->second);
+  }
   if (!options.time) return;
   fmt::print("\n");
-  for (const PhaseTimer::Phase& phase : summary.timer.phases())
+  for (const PhaseTimer::Phase& phase : summary.timer.phases()) {
     fmt::print("{:9.3f} s  {}\n", phase.seconds, phase.name);
+  }
 }
 
 }  // namespace temper::cli

@@ -42,10 +42,12 @@ void warn_of_unchecked(const StreamReport& stream) {
 
 std::string describe(const CheckReport& check) {
   const auto& [out, err] = check.streams;
-  if (out.unchecked.any() || err.unchecked.any())
+  if (out.unchecked.any() || err.unchecked.any()) {
     return "same exit status, and same output wherever the original repeats its own";
-  if (out.bytes + err.bytes == 0)
+  }
+  if (out.bytes + err.bytes == 0) {
     return "same exit status; the command prints nothing, and files are not compared";
+  }
   return "same output and exit status";
 }
 
@@ -67,8 +69,9 @@ void print_text(const TuneResult& result) {
   fmt::print("Moved     {} functions, with {:.1f}% of the executed instructions\n", result.functions_moved,
              100 * result.moved_instruction_share);
   fmt::print("Checked   {}\n", describe(result.check));
-  if (result.is_emulated)
+  if (result.is_emulated) {
     fmt::print("Speed-up  not measured: times under an emulator say nothing about hardware\n");
+  }
   if (!result.speedup) return;
   const Speedup& speedup = *result.speedup;
   fmt::print("Time      {} before, {} after (medians of {} runs each)\n",

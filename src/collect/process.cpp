@@ -166,8 +166,9 @@ std::vector<std::string> search_path() {
 
 std::string find_program(const std::string& name) {
   if (name.find('/') != std::string::npos) {
-    if (access(name.c_str(), X_OK) != 0)
+    if (access(name.c_str(), X_OK) != 0) {
       throw errno_error(name, "run it", "check the path and its permissions");
+    }
     if (!is_executable_file(name)) throw Error(name, "not a regular file", "name a program");
     return name;
   }

@@ -60,8 +60,9 @@ std::vector<u32> order_functions(const WeightedGraph& graph) {
   const std::vector<Piece> functions = layout::pieces_of(calls);
   Piece all{.count = 1};
   for (size_t id = 0; id < functions.size(); ++id) {
-    if (functions[id].count > 0)
+    if (functions[id].count > 0) {
       all = all + Piece{functions[id].size, static_cast<double>(graph.nodes[id].count)};
+    }
   }
   return merge_chains(functions, arcs, CacheObjective(all),
                       {.pieces_in_chain = kLongestChain, .keep_first = false});

@@ -45,8 +45,9 @@ JumpGraph graph_of_runs(const JumpGraph& blocks, const Paths& runs) {
     const u32 to = runs.path_of[jump.to];
     const bool is_plausible = jump.to == jump.from + 1 && runs.heads[to] == jump.to &&
                               blocks.pieces[jump.from].count > 0 && blocks.pieces[jump.to].count > 0;
-    if (from != to && (jump.count > 0 || is_plausible))
+    if (from != to && (jump.count > 0 || is_plausible)) {
       graph.jumps.push_back({from, to, jump.count, jump.conditional});
+    }
   }
   std::ranges::sort(graph.jumps, [](const Jump& a, const Jump& b) {
     const double a_score = a.fall_through_score();

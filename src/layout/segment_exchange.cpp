@@ -127,19 +127,22 @@ class Search {
       const bool past_target = cut > before_target;
       const bool short_of_source = cut < after_source;
       if (cut == 0 ||
-          !(after_source < before_target ? past_target || short_of_source : past_target && short_of_source))
+          !(after_source < before_target ? past_target || short_of_source : past_target && short_of_source)) {
         return;
+      }
       if (std::ranges::find(found, cut, &Candidate::cut) != found.end()) return;
       const double estimate =
           two_cuts - across_[cut] + fall_through(cut, after_source) + fall_through(before_target, cut);
       if (estimate >= -kTolerableLoss * jump.count) found.push_back({cut, estimate});
     };
     if (after_source < order_.size()) {
-      for (const u32 id : best_of(jumps_to_[order_[after_source]]))
+      for (const u32 id : best_of(jumps_to_[order_[after_source]])) {
         consider(places_[graph_.jumps[id].from].position + 1);
+      }
     }
-    for (const u32 id : best_of(jumps_from_[order_[before_target - 1]]))
+    for (const u32 id : best_of(jumps_from_[order_[before_target - 1]])) {
       consider(places_[graph_.jumps[id].to].position);
+    }
     if (two_cuts >= -kTolerableLoss * jump.count) {
       const bool backward = before_target < after_source;
       consider(weakest_cut(before_target, backward ? after_source : order_.size() + 1, 1));

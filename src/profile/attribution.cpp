@@ -192,8 +192,9 @@ class FunctionAttributor {
   }
 
   void add_transfer(BlockId id, const Transfer& transfer) {
-    if (id == no_id || blocks_[id].ways_in != 1 || blocks_[id].source != transfer.from)
+    if (id == no_id || blocks_[id].ways_in != 1 || blocks_[id].source != transfer.from) {
       return out_.push_back(transfer);
+    }
     blocks_[id].arrivals += transfer.count;
     blocks_[id].arrival_mispredictions += transfer.mispredictions;
   }

@@ -130,8 +130,9 @@ class Counter {
     const Flow flow = graph_.last(block).flow;
     const Edge* edge = graph_.edge(block, flow == Flow::Jump ? Edge::Kind::Taken : Edge::Kind::FallThrough);
     if (edge == nullptr || counts_.edge_is_given[graph_.id_of(*edge)] ||
-        (edge->to == no_id && flow != Flow::Jump))
+        (edge->to == no_id && flow != Flow::Jump)) {
       return;
+    }
     u64 count = counts_.blocks[block] - (flow == Flow::Branch ? outflow_[block] : 0);
     const bool only_source = edge->to != no_id && !graph_.blocks[edge->to].is_target;
     if (only_source && outflow_[edge->to] != 0) count = outflow_[edge->to];

@@ -23,8 +23,9 @@ std::vector<std::string> counts_files_in(const std::string& folder) {
   const fs::directory_iterator entries(folder, error);
   if (error) throw Error(folder, "cannot list it: " + error.message(), "check its permissions");
   for (const fs::path& entry : entries) {
-    if (fs::is_regular_file(entry, error) && is_counts_file(MappedFile(entry).bytes()))
+    if (fs::is_regular_file(entry, error) && is_counts_file(MappedFile(entry).bytes())) {
       paths.push_back(entry);
+    }
   }
   std::ranges::sort(paths);
   return paths;
@@ -37,8 +38,9 @@ class Loader {
   Profile load(const std::string& path) {
     Profile profile = load_any(path);
     const u64 total = add_counts(profile.total(), profile.unmatched);
-    if (total == 0)
+    if (total == 0) {
       throw Error(path, "the profile is empty", "run the program on a real workload to fill it");
+    }
     check_match(program_, path, profile.unmatched, total);
     return profile;
   }
@@ -46,8 +48,9 @@ class Loader {
  private:
   Profile load_any(const std::string& path) {
     if (is_recording(path)) return read_recording(program_, path, pids_);
-    if (!pids_.empty())
+    if (!pids_.empty()) {
       throw Error(path, "it does not tell processes apart", "use --pid only with recordings");
+    }
     std::error_code absent;
     return fs::is_directory(path, absent) ? load_folder(path) : load_file(MappedFile(path));
   }
@@ -69,9 +72,10 @@ class Loader {
       if (!is_for_program(file)) continue;
       (sum ? *sum : sum.emplace()).add(read_counts_file(file));
     }
-    if (!sum)
+    if (!sum) {
       throw Error(path, "it holds no counts for " + program_.elf().path(),
                   "run the instrumented program first");
+    }
     return std::move(*sum);
   }
 
@@ -107,8 +111,9 @@ std::vector<std::string> files_of_profiles(std::span<const std::string> paths) {
   for (const std::string& path : paths) {
     std::ranges::move(recording::files_of_recording(path), std::back_inserter(files));
     std::error_code not_a_folder;
-    if (fs::is_directory(path, not_a_folder))
+    if (fs::is_directory(path, not_a_folder)) {
       std::ranges::move(counts_files_in(path), std::back_inserter(files));
+    }
   }
   return files;
 }

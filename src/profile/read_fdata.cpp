@@ -67,8 +67,9 @@ class FdataReader {
     const auto [entry, is_new] = places_.try_emplace(escaped);
     if (is_new) {
       std::string name;
-      for (size_t i = 0; i < escaped.size(); ++i)
+      for (size_t i = 0; i < escaped.size(); ++i) {
         name += escaped[escaped[i] == '\\' && i + 1 < escaped.size() ? ++i : i];
+      }
       entry->second = names_.find(name);
     }
     return entry->second;

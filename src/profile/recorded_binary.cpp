@@ -58,8 +58,9 @@ class Finder {
   // Returns whether any file matches.
   bool choose(absl::FunctionRef<bool(const RecordedFile&)> matches) {
     found_.is_binary.clear();
-    for (const RecordedFile& file : files())
+    for (const RecordedFile& file : files()) {
       found_.is_binary.push_back(file.kind == FileKind::File && matches(file));
+    }
     return std::ranges::count(found_.is_binary, true) != 0;
   }
 

@@ -120,8 +120,9 @@ class Counter final : public SampleConsumer {
 u64 address_at(const ElfFile& elf, CodeOffset offset) {
   for (const Elf64_Phdr& segment : elf.segments()) {
     const bool is_code = segment.p_type == PT_LOAD && (segment.p_flags & PF_X) != 0;
-    if (is_code && offset != 0 && offset - segment.p_offset < segment.p_filesz)
+    if (is_code && offset != 0 && offset - segment.p_offset < segment.p_filesz) {
       return offset - segment.p_offset + segment.p_vaddr;
+    }
   }
   return 0;
 }

@@ -69,11 +69,13 @@ class Scanner {
     frozen_ = stretch.function == no_id || !decoded || functions_[stretch.function].fde == no_id;
     if (has_fixed_width_ && !frozen_) look_closer(stretch);
     for (const Instruction& instruction : instructions_) {
-      if (instruction.target != 0 || instruction.constant != 0 || instruction.use == Use::Page)
+      if (instruction.target != 0 || instruction.constant != 0 || instruction.use == Use::Page) {
         note_references(stretch, instruction);
+      }
     }
-    if (frozen_)
+    if (frozen_) {
       isa_.guess_addresses(stretch.bytes, stretch.address, [&](u64 to) { add(0, to, Kind::Possible); });
+    }
     if (stretch.function != no_id) describe(functions_[stretch.function], decoded);
   }
 
@@ -116,8 +118,9 @@ class Scanner {
     }
     if (is_resolved) return add_address_part(origin, uses.found[0].address, !origin.has_short_reach);
     for (FunctionId id = first; is_in_page(id); ++id) {
-      if (functions_[id].address >= origin.target)
+      if (functions_[id].address >= origin.target) {
         add(origin.address, functions_[id].address, Kind::Possible);
+      }
     }
   }
 
@@ -155,8 +158,9 @@ class Scanner {
       return;
     }
     if (instruction.use == Use::Page) return note_page(stretch, instruction);
-    if (instruction.use == Use::Address)
+    if (instruction.use == Use::Address) {
       add(from, instruction.target, Kind::Address, instruction.has_short_reach);
+    }
     if (instruction.use == Use::Access) add(from, instruction.target, Kind::Access);
     if (has_absolute_addresses_) {
       if (instruction.use == Use::Displacement) add(from, instruction.target, Kind::Possible);

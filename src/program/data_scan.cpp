@@ -94,8 +94,9 @@ class DataScanner {
       scan_.imports[relocation.place] = relocation.symbol == nullptr ? "" : symbols.name(*relocation.symbol);
       scan_.has_tls_descriptors |= relocation.kind == RelocationKind::TlsDescriptor;
       if (relocation.kind == RelocationKind::Resolver) add(0, relocation.value, Kind::Call, true);
-      if (relocation.kind == RelocationKind::Absolute64 && relocation.symbol == nullptr)
+      if (relocation.kind == RelocationKind::Absolute64 && relocation.symbol == nullptr) {
         add(0, relocation.value, Kind::Possible);
+      }
       // An offset from a symbol would follow the symbol into the copy.
       if (relocation.symbol != nullptr && relocation.value != relocation.symbol->st_value) {
         add(0, relocation.symbol->st_value, Kind::Possible);

@@ -50,8 +50,9 @@ void absorb(Function& function, const Claim& claim, u64 end) {
 void check_unwind_entry(Function& function, const EhFrame& frame) {
   if (function.fde == no_id) return note_obstacle(function.obstacle, Obstacle::NoUnwindEntry);
   const Fde& fde = frame.fdes[function.fde];
-  if (frame.cies[fde.cie].marks.find('S') != std::string::npos)
+  if (frame.cies[fde.cie].marks.find('S') != std::string::npos) {
     function.obstacle = Obstacle::SignalTrampoline;
+  }
   if (fde.size != function.size) note_obstacle(function.obstacle, Obstacle::IrregularUnwindEntry);
 }
 

@@ -37,8 +37,9 @@ void extend_over_pointers(const Program& program, const Graph& graph, const Sect
     for (const Reference& reference : program.references_into(part.address, part.end())) {
       const u64 slot = reference.from;
       const bool is_covered = slot >= table.copy_start && slot < table.copy_end;
-      if (!is_covered && section.contains(slot) && (slot - table.address) % table.entry_size == 0)
+      if (!is_covered && section.contains(slot) && (slot - table.address) % table.entry_size == 0) {
         slots.push_back(slot);
+      }
     }
   }
   std::ranges::sort(slots);
@@ -57,8 +58,9 @@ void extend_over_gaps(const Program& program, const Graph& graph, const Section&
   for (u64 slot = table.copy_end;
        section.contains(slot) && slot - table.copy_end <= widest_gap_between_distances;
        slot += table.entry_size) {
-    if (is_plausible(program, graph, table.target_at(program, slot)))
+    if (is_plausible(program, graph, table.target_at(program, slot))) {
       table.copy_end = slot + table.entry_size;
+    }
   }
 }
 
@@ -192,8 +194,9 @@ class RedirectionPlanner {
   Register find_scratch(const Dispatch& dispatch, RegisterSet live) {
     RegisterSet candidates = conventions_.scratch;
     RegisterSet busy = live | set_of(dispatch.anchor);
-    if (dispatch.load == dispatch.jump)
+    if (dispatch.load == dispatch.jump) {
       candidates |= set_of(operations_[dispatch.load].index) & ~conventions_.preserved;
+    }
     for (InstructionId id = dispatch.load; id < dispatch.jump; ++id) {
       busy |= operations_[id].reads | operations_[id].writes;
     }
@@ -274,8 +277,9 @@ std::vector<u64> measure_table(const Program& program, const Graph& graph, JumpT
     const FunctionId owner = program.functions().owner_of(target);
     leads_inside |= is_inside && target != program.functions()[graph.function].address;
     // A case can lie in a cold part that has not been recognised as one.
-    if (is_inside || (owner != no_id && owner != graph.function && !plausible_at(slot)))
+    if (is_inside || (owner != no_id && owner != graph.function && !plausible_at(slot))) {
       targets.push_back(target);
+    }
   }
   if (!leads_inside) return {};
   std::ranges::sort(targets);
@@ -293,7 +297,8 @@ void plan_redirection(const Program& program, Graph& graph, Operations& operatio
     const JumpTable& table = dispatch.table;
     // A private table tells instrumentation which edge was taken only if it serves a single jump.
     if (jumps_per_load[dispatch.load] != 1 || dispatch.has_other_loads) continue;
-    if (tables.insert(table.address).second) entries += (table.copy_end - table.copy_start) / table.entry_size;
+    if (tables.insert(table.address).second)
+      entries += (table.copy_end - table.copy_start) / table.entry_size;
     if (entries > most_private_entries + graph.instructions.size()) break;
     planner.plan(dispatch);
   }

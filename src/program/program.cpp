@@ -27,8 +27,9 @@ const Isa& isa_of(const ElfFile& elf) {
         fmt::format("built for a processor that is not supported (ELF machine {})", elf.header().e_machine),
         "use an x86-64 or AArch64 build");
   }
-  if (elf.sections().empty())
+  if (elf.sections().empty()) {
     throw Error(elf.path(), "it has no section table", "use the file as linked, or unpack it");
+  }
   if (elf.image_end() - elf.image_start() >= largest_image) {
     throw Error(elf.path(), "its segments span 2 GiB or more", "allocate large arrays at run time");
   }
@@ -90,8 +91,9 @@ void Program::analyze() {
   confirm_constants(code.batches);
 
   parallel_for(code.batches.size(), [&](size_t batch) {
-    for (Reference& reference : code.batches[batch].to_code)
+    for (Reference& reference : code.batches[batch].to_code) {
       reference.entry = functions_.starting_at(reference.to);
+    }
   });
   referenced_data_.resize(elf_.image_end() - elf_.image_start());
   std::vector<Reference> jumps;

@@ -31,8 +31,9 @@ class Recovery {
     if (has_indirect_jump_) resolve_indirect_jumps();
     check_labels();
     if (!join_exclusive_blocks(graph_, exclusive_pairs_)) note(Obstacle::ScatteredExclusivePair);
-    if (program_.copies_are_far() && !tolerates_veneers(program_, graph_))
+    if (program_.copies_are_far() && !tolerates_veneers(program_, graph_)) {
       note(Obstacle::NeedsVeneerRegisters);
+    }
     return std::move(graph_);
   }
 
@@ -54,8 +55,9 @@ class Recovery {
       note(part(id).obstacle);
       const Bytes bytes = program_.elf().bytes_from(part(id).address).first(part(id).size);
       if (program_.isa().decode(bytes, part(id).address, graph_.instructions) != bytes.size()) return false;
-      for (const Annotation& found : program_.annotations_in(part(id).address, part(id).end()))
+      for (const Annotation& found : program_.annotations_in(part(id).address, part(id).end())) {
         annotate(found);
+      }
     }
     return true;
   }
@@ -77,8 +79,9 @@ class Recovery {
     if (!pairs) return note(Obstacle::ScatteredExclusivePair);
     exclusive_pairs_ = std::move(*pairs);
     for (const auto [load, store] : exclusive_pairs_) {
-      if (std::ranges::any_of(std::span(marks_).subspan(load + 1, store - load), std::identity()))
+      if (std::ranges::any_of(std::span(marks_).subspan(load + 1, store - load), std::identity())) {
         marks_[store + 1] |= Leader;
+      }
     }
   }
 
@@ -275,8 +278,9 @@ class Recovery {
       if (id != no_id && !std::exchange(graph_.blocks[id].is_reachable, true)) pending.push_back(id);
     };
     for (BlockId id = 0; id < graph_.blocks.size(); ++id) {
-      if (id == graph_.entry || graph_.blocks[id].is_side_entry || graph_.blocks[id].is_landing_pad)
+      if (id == graph_.entry || graph_.blocks[id].is_side_entry || graph_.blocks[id].is_landing_pad) {
         reach(id);
+      }
     }
     while (!pending.empty()) {
       const BlockId id = pending.back();

@@ -60,8 +60,9 @@ class CallEffects {
                           instructions);
     RegisterSet destroyed = 0;
     const auto is_complete = [&] { return (destroyed | conventions_.preserved) == ~RegisterSet{0}; };
-    for (size_t i = 0; i < instructions.size() && !is_complete(); ++i)
+    for (size_t i = 0; i < instructions.size() && !is_complete(); ++i) {
       destroyed |= destroyed_by(instructions[i], depth);
+    }
     for (size_t i = 0; i < instructions.size() && !is_complete(); ++i) {
       destroyed |= certain_writes(
           program_.isa().operation(program_.code_at(instructions[i].address), instructions[i]));

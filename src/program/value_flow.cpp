@@ -140,8 +140,9 @@ class Analysis {
     std::vector<BlockId> found;
     for (BlockId id = 0; id < graph_.blocks.size(); ++id) {
       const Block& block = graph_.blocks[id];
-      if (id == graph_.entry || block.is_side_entry || (block.is_landing_pad && !has_call[id]))
+      if (id == graph_.entry || block.is_side_entry || (block.is_landing_pad && !has_call[id])) {
         found.push_back(id);
+      }
     }
     return found;
   }
@@ -149,8 +150,9 @@ class Analysis {
   std::optional<i64> frame_offset(InstructionId id) const {
     const Operation& operation = operations_[id];
     const bool is_stack_pointer = operation.base == conventions_.stack_pointer;
-    if ((!is_stack_pointer && operation.base != conventions_.frame_pointer) || graph_.unwind_rows.empty())
+    if ((!is_stack_pointer && operation.base != conventions_.frame_pointer) || graph_.unwind_rows.empty()) {
       return {};
+    }
     const FrameAddress& cfa = unwind_row_at(graph_.unwind_rows, graph_.instructions[id].address).state.cfa;
     const u16 base = is_stack_pointer ? conventions_.dwarf_stack_pointer : conventions_.dwarf_frame_pointer;
     if (cfa.base_register != base || !cfa.expression.empty()) return {};
@@ -272,16 +274,18 @@ class Analysis {
     const bool has_base = operation.base != no_register;
     if (has_base && operation.index == no_register && operation.offset == 0) return state[operation.base];
     const Value place = locate(id, state);
-    if (place.kind == Value::Unknown)
+    if (place.kind == Value::Unknown) {
       return {has_base || operation.index != no_register ? Value::Computed : Value::Unknown};
+    }
     for (const auto& [entry, other] :
          {std::pair(operation.base, operation.index), std::pair(operation.index, operation.base)}) {
       const bool adds_to_address = other == no_register || state[other].kind == Value::Address;
       if (!is_distance(state[entry]) || !adds_to_address) continue;
       if (operation.scale != 1 && !conventions_.has_compact_tables) continue;
       Dispatch sum = origins_.at(state[entry].payload);
-      if (sum.table.entry_size == sizeof(u64) || !read_encoding(operation, entry, state[entry], sum.table))
+      if (sum.table.entry_size == sizeof(u64) || !read_encoding(operation, entry, state[entry], sum.table)) {
         return {Value::Computed};
+      }
       sum.table.base = place.payload;
       origins_.insert_or_assign(id, sum);
       return {Value::Sum, id};

@@ -81,8 +81,9 @@ std::map<u32, std::string> thread_files(const fs::path& folder) {
   for (const fs::path& entry : fs::directory_iterator(folder.empty() ? "." : folder, unreadable)) {
     const std::string name = entry.filename();
     u32 number = 0;
-    if (name.starts_with(prefix) && absl::SimpleAtoi(name.substr(prefix.size()), &number))
+    if (name.starts_with(prefix) && absl::SimpleAtoi(name.substr(prefix.size()), &number)) {
       paths[number] = entry;
+    }
   }
   return paths;
 }

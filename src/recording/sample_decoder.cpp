@@ -122,8 +122,9 @@ class SampleParser {
       sample_.branches = cursor.array<BranchEntry>(count);
       if (event_->branch_sample_type & branch_counters_bit) cursor.array<Word>(count);
     }
-    if (type & PERF_SAMPLE_REGS_USER)
+    if (type & PERF_SAMPLE_REGS_USER) {
       sample_.user_registers = read_registers(cursor, event_->sample_regs_user);
+    }
     if (type & PERF_SAMPLE_STACK_USER) sample_.user_stack = read_user_stack(cursor);
   }
 
@@ -134,8 +135,9 @@ class SampleParser {
     if (type & PERF_SAMPLE_WEIGHT_STRUCT) sample_.weight = static_cast<u32>(cursor.read<u64>());
     if (type & PERF_SAMPLE_DATA_SRC) sample_.data_source = cursor.read<u64>();
     if (type & PERF_SAMPLE_TRANSACTION) cursor.skip(sizeof(u64));
-    if (type & PERF_SAMPLE_REGS_INTR)
+    if (type & PERF_SAMPLE_REGS_INTR) {
       sample_.interrupt_registers = read_registers(cursor, event_->sample_regs_intr);
+    }
     if (type & PERF_SAMPLE_PHYS_ADDR) sample_.physical_address = cursor.read<u64>();
   }
 
@@ -211,8 +213,9 @@ void note_counter_values(RecordingIndex& index) {
   for (SamplePiece& piece : index.sample_pieces) {
     piece.counters = counters;
     SampleParser parser(index, piece, counted_when_visited);
-    while (const Sample* sample = parser.next())
+    while (const Sample* sample = parser.next()) {
       advance_counters(parser, sample->tid, counters, [](u64, u64) {});
+    }
   }
 }
 

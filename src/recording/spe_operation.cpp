@@ -53,8 +53,9 @@ std::optional<SpeSize> SpeOperation::vector_size() const {
   const unsigned length_code = bits >> 4 & 7;
   const unsigned tile_code = tile_size_code();
   const Kind own_kind = kind();
-  if (own_kind == Kind::Sve)
+  if (own_kind == Kind::Sve) {
     return length_code == 7 ? SpeSize{2048, true} : SpeSize{32U << length_code, false};
+  }
   if (own_kind == Kind::Sme && tile_code < 12) return SpeSize{128U << tile_code, false};
   if (own_kind == Kind::Sme && tile_code == 15) return SpeSize{128U << 11, true};
   return std::nullopt;

@@ -8,8 +8,9 @@ using Counts = GraphView::Counts;
 
 Json as_json(const GraphView& view, const GraphView::Destination& to) {
   Json json{{"name", to.name}, {"address", to.address == 0 ? Json() : Json(to.address)}};
-  if (view.counts == Counts::Branches)
+  if (view.counts == Counts::Branches) {
     json.update({{"count", to.count}, {"mispredictions", to.mispredictions}});
+  }
   return json;
 }
 
@@ -20,8 +21,9 @@ Json as_json(const GraphView& view, const GraphView::Block& block) {
             {"is_landing_pad", block.is_landing_pad}};
   if (view.counts != Counts::None) json[view.counts == Counts::Samples ? "samples" : "count"] = block.count;
   Json& lines = json["instructions"] = Json::array();
-  for (const GraphView::Line& line : block.lines)
+  for (const GraphView::Line& line : block.lines) {
     lines.push_back({{"address", line.address}, {"text", line.text}});
+  }
   Json& successors = json["successors"] = Json::array();
   for (const GraphView::Successor& successor : block.successors) {
     successors.push_back(as_json(view, successor));

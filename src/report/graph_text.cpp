@@ -63,8 +63,9 @@ std::string block_text(const GraphView& view, const GraphView::Block& block) {
   if (block.is_entry) text += "  Entry Point\n";
   if (block.is_landing_pad) text += "  Landing Pad\n";
   if (view.counts != Counts::None) text += fmt::format("  {}\n", count_text(view, block));
-  if (!block.predecessors.empty())
+  if (!block.predecessors.empty()) {
     text += fmt::format("  Predecessors: {}\n", absl::StrJoin(block.predecessors, ", "));
+  }
   for (const GraphView::Line& line : block.lines) text += fmt::format("    {}\n", line_text(line));
   if (!block.calls.empty()) text += fmt::format("  Calls: {}\n", listed(view, block.calls));
   if (!block.successors.empty()) text += fmt::format("  Successors: {}\n", listed(view, block.successors));
@@ -108,8 +109,9 @@ std::string graph_as_text(const GraphView& view) {
 
 std::string graph_as_dot(const GraphView& view) {
   std::string title = printable(view.demangled_name) + "\n";
-  if (view.obstacle != Obstacle::None)
+  if (view.obstacle != Obstacle::None) {
     title += fmt::format("stays in place: it {}\n", describe(view.obstacle));
+  }
   std::string text = fmt::format(
       "digraph f{:x} {{\n  graph [{}, labelloc=t];\n"
       "  node [shape=box, style=filled, fillcolor=white, fontname=monospace];\n",

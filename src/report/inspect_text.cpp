@@ -28,8 +28,9 @@ void print_summary(const Recording& recording, const Inventory& inventory) {
   print_fact("Samples", fmt::format("{} sample records, {} SPE records", inventory.tally.sample_records,
                                     inventory.tally.spe_records));
   if (inventory.duration != 0) print_fact("Duration", fmt::format("{:.3f} s", inventory.duration / 1e9));
-  if (inventory.branch_entries != 0)
+  if (inventory.branch_entries != 0) {
     print_fact("Branches", fmt::format("{} stack entries", inventory.branch_entries));
+  }
   if (inventory.tally.spe_records != 0) {
     print_fact("SPE", fmt::format("{} with the previous branch target, {} on a wrong path",
                                   inventory.samples_with_previous_target, inventory.wrong_path_samples));
@@ -75,8 +76,9 @@ void print_files(const std::vector<RecordedFile>& files, const Inventory& invent
                 file.build_id.empty() ? file.path : file.path + "  " + file.build_id);
     ++listed;
   }
-  if (listed < files.size())
+  if (listed < files.size()) {
     print_count(0, fmt::format("{} more, which --json lists", files.size() - listed));
+  }
 }
 
 void print_records(const RecordingIndex& index) {
@@ -87,8 +89,9 @@ void print_records(const RecordingIndex& index) {
 
 void print_losses(const Inventory& inventory) {
   fmt::print("\nLost, dropped or unattributed\n");
-  if (inventory.unmapped_samples != 0)
+  if (inventory.unmapped_samples != 0) {
     print_count(inventory.unmapped_samples, "samples at addresses in no mapping");
+  }
   bool any = inventory.unmapped_samples != 0;
   for (size_t i = 0; i < loss_count; ++i) {
     const Loss loss = static_cast<Loss>(i);

@@ -86,8 +86,9 @@ Json to_json(const symbolize::Module& module) {
                {"status", status[static_cast<size_t>(module.status)]},
                {"found_path", or_null(module.found_path)},
                {"debug_path", or_null(module.debug_path)}};
-  if (module.status == symbolize::FileStatus::OtherBuild)
+  if (module.status == symbolize::FileStatus::OtherBuild) {
     json["found_build_id"] = or_null(module.found_build_id);
+  }
   return json;
 }
 
@@ -127,8 +128,9 @@ class JsonWriter {
   Json function_json(u32 index) const {
     const symbolize::Function& function = code_.functions[index];
     Json json = {{"name", names_[index]}, {"symbol", or_null(function.symbol)}, {"file", file_of(index)}};
-    if (!function.inlined)
+    if (!function.inlined) {
       json["address"] = function.symbol.empty() ? Json() : Json(fmt::format("{:#x}", function.address));
+    }
     return json;
   }
 

@@ -51,8 +51,9 @@ void write_levels(const SpeFigures& whole, std::string& text) {
 
 // Adds nothing if there is no whole: a core or a filter may leave an event out, and that is not a rate of 0.
 void add_rate(TextTable& table, u64 part, u64 whole, std::string label) {
-  if (whole != 0)
+  if (whole != 0) {
     table.add({percent(part, whole), with_commas(part), with_commas(whole)}, {std::move(label)});
+  }
 }
 
 void write_misses(const SpeFigures& whole, std::string& text) {

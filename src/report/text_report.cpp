@@ -107,11 +107,13 @@ class EventWriter {
     }
     Cost rest;
     size_t left_out = shown.size();
-    for (; left_out < rows.size() && rows[left_out].self.samples != 0; ++left_out)
+    for (; left_out < rows.size() && rows[left_out].self.samples != 0; ++left_out) {
       rest += rows[left_out].self;
+    }
     left_out -= shown.size();
-    if (left_out != 0)
+    if (left_out != 0) {
       table.add({share(rest), "", with_commas(rest.samples)}, {with_commas(left_out) + " more"});
+    }
     table.write(text_);
   }
 
@@ -134,8 +136,9 @@ class EventWriter {
     }
     TextTable table("Chief callers of the costliest functions", {"Total"}, {"File", "Function"});
     for (const Row& callee : view_.top(profile_.functions, callees_shown)) {
-      if (!chief_calls[callee.index].empty())
+      if (!chief_calls[callee.index].empty()) {
         table.add({share(callee.total)}, view_.function_cells(callee.index));
+      }
       for (const analysis::Call* call : chief_calls[callee.index]) {
         Cells caller = view_.function_cells(call->caller);
         caller[1].insert(0, "  from ");

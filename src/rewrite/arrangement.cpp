@@ -226,8 +226,9 @@ Arrangement arrange_by_profile(const Program& program, const Graph& graph, const
   mark_ancestors(graph, leads_to_loop);
   const std::vector<bool> is_patched = arranger.patched_blocks(program);
   for (BlockId id = 0; id < graph.blocks.size(); ++id) {
-    if (!is_hot[id] && arranger.is_needed(id) && (leads_to_loop[id] || is_patched[id]))
+    if (!is_hot[id] && arranger.is_needed(id) && (leads_to_loop[id] || is_patched[id])) {
       arranger.place(Cold, id);
+    }
   }
   return arranger.finish(counts.edges);
 }

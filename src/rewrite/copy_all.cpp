@@ -19,8 +19,9 @@ std::vector<FunctionCopy> copy_all(const Program& program, RewriteSummary& summa
     if (graph.obstacle == Obstacle::None) copies[id] = copy(graph);
   });
   for (FunctionId id = 0; id < functions.size(); ++id) {
-    if (obstacles[id] != Obstacle::None)
+    if (obstacles[id] != Obstacle::None) {
       summary.left_in_place.push_back({program.display_name(id), obstacles[id]});
+    }
   }
   std::erase_if(copies, [](const FunctionCopy& made) { return made.function == no_id; });
   return copies;

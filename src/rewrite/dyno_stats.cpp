@@ -13,8 +13,9 @@ class DynoStats::Tally {
     if (count == 0) return;
     for (const Instruction& instruction : graph_.instructions_of(id)) {
       if (instruction.flow == Flow::Jump || instruction.flow == Flow::Branch ||
-          (instruction.is_nop && !keeps_nops))
+          (instruction.is_nop && !keeps_nops)) {
         continue;
+      }
       const Operation operation =
           program_.isa().operation(program_.code_at(instruction.address), instruction);
       add(Instructions, count);
@@ -24,8 +25,9 @@ class DynoStats::Tally {
     const Instruction& last = graph_.last(id);
     const bool has_targets = !graph_.edges_of(id).empty();
     if (last.flow == Flow::Call) add_call(last.target, count);
-    if (last.flow == Flow::IndirectJump && has_targets)
+    if (last.flow == Flow::IndirectJump && has_targets) {
       add(graph_.dispatch_of(id) != nullptr ? TableJumps : UnknownJumps, count);
+    }
     if (last.flow == Flow::IndirectCall || (last.flow == Flow::IndirectJump && !has_targets)) {
       add(Calls, count);
       add(IndirectCalls, count);

@@ -52,8 +52,9 @@ HeaderRoom make_header_room(const Program& program, size_t added_headers) {
   if (first.p_offset == 0 && first.p_vaddr == elf.image_start() &&
       elf.header().e_phoff == sizeof(Elf64_Ehdr)) {
     if (elf.find_segment(PT_DYNAMIC) != nullptr) {
-      if (const auto room = move_sections(program, first.p_vaddr + sizeof(Elf64_Ehdr) + table_size))
+      if (const auto room = move_sections(program, first.p_vaddr + sizeof(Elf64_Ehdr) + table_size)) {
         return *room;
+      }
     }
     const u64 page_size = program.isa().conventions().page_size;
     for (const u64 unit : {std::max(first.p_align, page_size), page_size}) {

@@ -143,8 +143,9 @@ class Instrumenter {
     if (!fs::is_directory(path.parent_path(), absent)) {
       warn(request.counts + ": its folder does not exist; make it before the program runs");
     }
-    if (path.string().size() >= PATH_MAX)
+    if (path.string().size() >= PATH_MAX) {
       throw Error(request.counts, "the path is too long", "choose a shorter one");
+    }
     if (fs::weakly_canonical(path, absent) == fs::weakly_canonical(fs::absolute(request.output), absent)) {
       throw Error(request.counts, "it is the output's path too", "choose another");
     }

@@ -43,8 +43,9 @@ Linker::Linker(const Program& program, std::span<const FunctionCopy> copies, con
   for (const SectionId id : {HotText, ColdText, Runtime}) {
     const NewSection& code = output_.section(id);
     if (code.size != 0 && !program.copies_are_far() &&
-        !program.is_within_jump_reach(code.address + code.size))
+        !program.is_within_jump_reach(code.address + code.size)) {
       throw CopiesAreFar();
+    }
   }
   for (u32 index = 0; index < copies.size(); ++index) {
     for (const FunctionCopy::Entry& entry : std::span(copies[index].entries).subspan(1)) {
@@ -156,8 +157,9 @@ bool Linker::address_changes(FunctionId id) const {
 
 u64 Linker::resolve_code(u64 address, Location FunctionCopy::Entry::*kind) const {
   const FunctionId id = program_.functions().starting_at(address);
-  if (id != no_id && copy_of_[id] != no_id)
+  if (id != no_id && copy_of_[id] != no_id) {
     return address_of(copy_of_[id], copies_[copy_of_[id]].entries[0].*kind);
+  }
   const auto side_entry = side_entries_.find(address);
   return side_entry == side_entries_.end() ? address
                                            : address_of(side_entry->second.first, side_entry->second.second);
@@ -211,8 +213,9 @@ void Linker::write_islands() const {
   for (const Island& island : islands_) {
     Chunk veneers;
     for (const Target target : island.targets()) write_veneer(veneers, resolve(0, target));
-    if (!veneers.bytes.empty())
+    if (!veneers.bytes.empty()) {
       write_chunk(0, veneers, output_.section(section_of(Cold)).address + island.offset);
+    }
   }
 }
 
@@ -300,8 +303,9 @@ void Linker::write_patches(size_t copy) const {
     Chunk jump;
     const Isa& isa = program_.isa();
     const bool covers_first = program_.demands_landing_markers() && entry.patch == entry.original;
-    if (covers_first && patch_needs_marker(program_, program_.instruction_at(entry.patch)))
+    if (covers_first && patch_needs_marker(program_, program_.instruction_at(entry.patch))) {
       isa.write_call_marker(jump.bytes);
+    }
     const u64 target = address_of(copy, entry.exposed);
     if (program_.copies_are_far() && target - entry.patch >= isa.conventions().jump_reach) {
       write_veneer(jump, target);

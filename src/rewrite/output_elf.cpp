@@ -84,8 +84,9 @@ void OutputElf::place_sections() {
     const u32 permissions =
         PF_R | ((flags & SHF_EXECINSTR) != 0 ? PF_X : 0) | ((flags & SHF_WRITE) != 0 ? PF_W : 0);
     if (new_segments_.empty() || new_segments_.back().p_flags != permissions) {
-      if ((flags & SHF_EXECINSTR) != 0)
+      if ((flags & SHF_EXECINSTR) != 0) {
         image_size_ = std::max(image_size_, room_.lowered_by + first_unclaimed_offset(elf_));
+      }
       // No page of the file is shared between code and data.
       const u64 offset = align_up(image_size_, (flags & SHF_WRITE) != 0 ? page_size_ : file_page);
       address = align_up(address, std::max(page_size_, alignment)) + offset % page_size_;
@@ -193,15 +194,17 @@ void OutputElf::move_displaced_sections() {
   if (room_.moved_end == 0) return;
   std::memcpy(at(moved_to_), at(room_.moved_start), room_.moved_end - room_.moved_start);
   for (const Elf64_Dyn& entry : elf_.dynamic_entries()) {
-    if (is_address_tag(entry.d_tag))
+    if (is_address_tag(entry.d_tag)) {
       store(at_input_offset(elf_.offset_of(&entry.d_un)), new_address(entry.d_un.d_ptr));
+    }
   }
 }
 
 std::vector<Elf64_Phdr> OutputElf::program_headers() const {
   std::vector<Elf64_Phdr> headers(elf_.segments().begin(), elf_.segments().end());
-  if (elf_.find_segment(PT_GNU_EH_FRAME) == nullptr)
+  if (elf_.find_segment(PT_GNU_EH_FRAME) == nullptr) {
     headers.push_back({.p_type = PT_GNU_EH_FRAME, .p_flags = PF_R, .p_align = 4});
+  }
   const u64 table_size = (headers.size() + new_segments_.size()) * sizeof(Elf64_Phdr);
   const NewSection& unwind_index = *std::ranges::find(added_, unwind_index_name, &NewSection::name);
   const auto set = [](Elf64_Phdr& header, u64 offset, u64 address, u64 size) {

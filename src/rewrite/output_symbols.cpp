@@ -35,8 +35,9 @@ class SymbolWriter {
     entries.write(Elf64_Sym{.st_info = ELF64_ST_INFO(STB_LOCAL, STT_FILE), .st_shndx = SHN_ABS});
     for (const MovedFunction& function : moved_) add_local_symbols(function, entries, strings);
     const u32 first_global = entries.size() / sizeof(Elf64_Sym);
-    for (const Elf64_Sym& symbol : symbols.entries.subspan(local_count))
+    for (const Elf64_Sym& symbol : symbols.entries.subspan(local_count)) {
       entries.write(updated(symbol, false));
+    }
     output_.replace(table, std::move(entries), first_global);
     output_.replace(program_.elf().sections()[table.sh_link], std::move(strings), 0);
   }

@@ -67,8 +67,9 @@ class ProbePlanner {
   void find_live_flags() {
     std::vector<BlockEffect> effects(graph_.blocks.size());
     for (BlockId id = 0; id < effects.size(); ++id) {
-      for (const Edge& edge : graph_.edges_of(id))
+      for (const Edge& edge : graph_.edges_of(id)) {
         effects[id].reads |= enters_other_code_midway(program_, edge) ? 1 : 0;
+      }
       const std::span<const Instruction> body = graph_.instructions_of(id);
       for (const Instruction& instruction : std::views::reverse(body)) {
         effects[id].prepend(instruction.reads_flags,
@@ -77,8 +78,9 @@ class ProbePlanner {
       effects[id].reads |= shares_flags_ ? 1 : 0;
     }
     live_flags_ = solve_liveness(graph_, effects);
-    for (BlockId id = 0; id < effects.size(); ++id)
+    for (BlockId id = 0; id < effects.size(); ++id) {
       probes_.blocks[id].flags_are_live_at_start = live_flags_[id] != 0;
+    }
   }
 
   void add(const Arc& arc) {

@@ -23,8 +23,9 @@ class StateWriter {
       opcode(DW_CFA_GNU_args_size);
       out_.uleb(state.argument_size);
     }
-    if (state.return_address_is_signed != state_->return_address_is_signed)
+    if (state.return_address_is_signed != state_->return_address_is_signed) {
       opcode(cfa_negate_return_address_signing);
+    }
     if (state.registers != state_->registers) write_registers(state);
     state_ = &state;
   }
@@ -72,8 +73,9 @@ class StateWriter {
 
   void write_registers(const UnwindState& state) {
     for (const RegisterRule& old : state_->registers) {
-      if (std::ranges::find(state.registers, old.number, &RegisterRule::number) != state.registers.end())
+      if (std::ranges::find(state.registers, old.number, &RegisterRule::number) != state.registers.end()) {
         continue;
+      }
       opcode(old.number < 0x40 ? DW_CFA_restore | old.number : DW_CFA_restore_extended);
       if (old.number >= 0x40) out_.uleb(old.number);
     }

@@ -118,8 +118,9 @@ bool map_free_slab(long file, long address) {
 
 // Returns the problem, if there is one.
 const char* map_slab(long address) {
-  if (!is_within_size_limit(header().first_slab))
+  if (!is_within_size_limit(header().first_slab)) {
     return ": it would pass the file size limit; raise ulimit -f\n";
+  }
   const long file =
       system_call(SYS_openat, AT_FDCWD, address_of(counts_path()), O_RDWR | O_CREAT | O_CLOEXEC, 0600);
   if (file < 0) return ": cannot open it, so nothing is counted; check its folder and permissions\n";
@@ -164,7 +165,8 @@ ThreadPage* new_thread_page(long thread_id, std::atomic<ThreadPage*>& list) {
   return &page;
 }
 
-// Asks after only a few threads, from where the last search stopped, or starting many would take quadratic time.
+// Asks after only a few threads, from where the last search stopped, or starting many would take quadratic
+// time.
 ThreadPage* reuse_thread_page(long thread_id) {
   constexpr int most_asked = 16;
   const long process_id = system_call(SYS_getpid);

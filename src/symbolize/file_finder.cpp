@@ -80,8 +80,9 @@ bool has_same_name(const std::string& path, const RecordedFile& file) {
 
 void check_is_folder(const std::string& path, std::string_view remedy) {
   std::error_code ignored;
-  if (!path.empty() && !std::filesystem::is_directory(path, ignored))
+  if (!path.empty() && !std::filesystem::is_directory(path, ignored)) {
     throw Error(path, "not a folder", remedy);
+  }
 }
 
 // Such a file has its binary's build id and addresses, but neither its code nor its offsets.

@@ -88,8 +88,9 @@ class UnitReader {
     for (const u32 index : indexes_) {
       Dwarf_Line* row = dwarf_getsrc_die(&die_, addresses_[index]);
       int line = 0;
-      if (dwarf_lineno(row, &line) == 0)
+      if (dwarf_lineno(row, &line) == 0) {
         place(frames_[index].back(), dwarf_linesrc(row, nullptr, nullptr), line);
+      }
       std::ranges::reverse(frames_[index]);
     }
   }
@@ -108,8 +109,9 @@ class UnitReader {
     Dwarf_Die die;
     if (depth > deepest_nesting || dwarf_child(&parent, &die) != 0) return;
     do {
-      if (dwarf_tag(&die) != DW_TAG_inlined_subroutine || add_inlined_call(die))
+      if (dwarf_tag(&die) != DW_TAG_inlined_subroutine || add_inlined_call(die)) {
         visit_children(die, depth + 1);
+      }
     } while (dwarf_siblingof(&die, &die) == 0);
   }
 

@@ -60,8 +60,9 @@ std::optional<UnwindRule> UnwindRule::read(Dwarf_CFI* table, u64 address, const 
   if (dwarf_cfi_addrframe(table, address, &frame) != 0) return std::nullopt;
   const std::unique_ptr<Dwarf_Frame, void (*)(void*)> owner(frame, std::free);
   UnwindRule rule;
-  if (dwarf_frame_info(frame, nullptr, nullptr, &rule.is_signal_frame_) != abi.return_address)
+  if (dwarf_frame_info(frame, nullptr, nullptr, &rule.is_signal_frame_) != abi.return_address) {
     return std::nullopt;
+  }
 
   Dwarf_Op* ops = nullptr;
   size_t count = 0;

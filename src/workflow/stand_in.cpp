@@ -49,8 +49,9 @@ void StandIn::point_command_at_mirror() {
   for (size_t i = 1; i < command_.arguments.size(); ++i) {
     std::string& argument = command_.arguments[i];
     const size_t value = is_target(argument) ? 0 : argument.find('=') + 1;  // as in CC=./compiler
-    if (is_target(argument.substr(value)))
+    if (is_target(argument.substr(value))) {
       argument.replace(value, argument.npos, mirrored_name_for(argument.substr(value)));
+    }
   }
   std::vector<std::string> folders = search_path();
   for (std::string& folder : folders) {

@@ -84,8 +84,9 @@ bool Trial::always_differs() const {
 
 void Trial::settle() {
   size_t fewest_doubts = doubt_count();
-  if (fewest_doubts != 0)
+  if (fewest_doubts != 0) {
     progress("two runs differed: repeating them to see what the original varies by itself");
+  }
   for (size_t fruitless = 0, doubts = fewest_doubts; doubts != 0;) {
     if (fruitless == patience(reference_seconds())) reject();
     if (fruitless == 2) run_hindered_original();

@@ -89,8 +89,9 @@ bool finds_libraries_by_its_location(const std::string& program) {
 
 void warn_if_out_of_place(const std::string& target, const std::string& output) {
   const fs::path home = fs::canonical(target).parent_path();
-  if (!finds_libraries_by_its_location(target) || fs::equivalent(home, fs::absolute(output).parent_path()))
+  if (!finds_libraries_by_its_location(target) || fs::equivalent(home, fs::absolute(output).parent_path())) {
     return;
+  }
   warn(fmt::format("{} finds its libraries through $ORIGIN, so move it to {} to run it", output,
                    home.native()));
 }

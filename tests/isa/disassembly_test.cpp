@@ -18,8 +18,9 @@ std::vector<std::string> round_trip(u16 machine, const std::vector<std::string>&
   const bool is_x86 = machine == EM_X86_64;
   std::string source = is_x86 ? ".intel_syntax noprefix\n" : ".arch armv9-a+sve2+sme\n";
   source += "begin:\n";
-  for (size_t i = 0; i < lines.size(); ++i)
+  for (size_t i = 0; i < lines.size(); ++i) {
     source += ".org " + std::to_string(16 * i) + "\n" + lines[i] + "\n";
+  }
   write_file(scratch / "code.s", source);
   const std::string tools = is_x86 ? "x86_64-linux-gnu-" : "aarch64-linux-gnu-";
   output_of({tools + "as", scratch / "code.s", "-o", scratch / "code.o"});

@@ -43,8 +43,9 @@ WeightedGraph random_function(std::mt19937& random, u32 blocks) {
     first_edge.push_back(graph.edges.size());
     percent_taken.push_back(random() % 4 == 0 ? 0 : 1 + random() % 99);
     graph.edges.push_back({block, block + 1, 0});
-    if (percent_taken.back() > 0)
+    if (percent_taken.back() > 0) {
       graph.edges.push_back({block, static_cast<u32>(1 + random() % (blocks - 1)), 0});
+    }
   }
   for (u32 step = 0, block = 0; step < 2000; ++step) {
     ++graph.nodes[block].count;
@@ -157,8 +158,9 @@ TEST(OrderBlocks, FindsTheHotPathThroughAHugeScrambledFunction) {
 
 double call_closeness(const WeightedGraph& graph, std::span<const u32> order) {
   std::vector<double> starts(order.size());
-  for (size_t i = 1; i < order.size(); ++i)
+  for (size_t i = 1; i < order.size(); ++i) {
     starts[order[i]] = starts[order[i - 1]] + graph.nodes[order[i - 1]].size;
+  }
   double total = 0;
   for (const WeightedEdge& call : graph.edges) {
     total += static_cast<double>(call.count) *
@@ -208,8 +210,9 @@ TEST(OrderFunctions, PairsCallersWithTheirCalleesDespiteAHub) {
   }
   const std::vector<u32> order = order_functions(graph_of(kHub + 1, calls));
   u32 adjacent = 0;
-  for (size_t i = 1; i < order.size(); ++i)
+  for (size_t i = 1; i < order.size(); ++i) {
     adjacent += order[i - 1] < kPairs && order[i] == order[i - 1] + kPairs ? 1 : 0;
+  }
   EXPECT_EQ(adjacent, kPairs);
 }
 

@@ -73,8 +73,9 @@ class ArmRecording : public testing::Test {
     std::erase_if(transfers,
                   [&](const Transfer& t) { return program.instruction_at(t.from).flow != Flow::Branch; });
     const double scale = true_total / Profile{transfers}.total();
-    for (const Transfer& transfer : transfers)
+    for (const Transfer& transfer : transfers) {
       difference[{transfer.from, transfer.to}] -= scale * transfer.count;
+    }
     double misplaced = 0;
     for (const auto& [edge, count] : difference) misplaced += std::abs(count);
     return misplaced / 2 / true_total;

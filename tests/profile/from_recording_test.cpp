@@ -56,8 +56,9 @@ class FromRecording : public testing::Test {
     build_id = as_text(elf.build_id());
     const SymbolTable symbols = elf.symbols(SHT_SYMTAB);
     for (const Elf64_Sym& symbol : symbols.entries) {
-      if (symbols.name(symbol) == "main")
+      if (symbols.name(symbol) == "main") {
         main = load_base + elf.offset_of(elf.bytes_from(symbol.st_value).data());
+      }
     }
   }
 
@@ -71,8 +72,9 @@ class FromRecording : public testing::Test {
                      main + 0xb, main + 4,    main + 4,    kernel,      kernel + 8,  main + 4,
                      main + 4,   main + 0x10, main + 0x10, main + 9,    main + 0xf,  library};
     Words words{ends.size() / 2};
-    for (size_t i = ends.size(); i > 0; i -= 2)
+    for (size_t i = ends.size(); i > 0; i -= 2) {
       words.insert(words.end(), {ends[i - 2], ends[i - 1], i == 8 ? 1U : 2U});
+    }
     return sample(pid, 5, main + 9, words);
   }
 

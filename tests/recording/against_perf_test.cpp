@@ -112,12 +112,13 @@ TEST_P(FreshRecording, HasTheSamplesThatPerfScriptPrints) {
 
   std::vector<std::string> perfs =
       split(output_of({"perf", "script", "-G", "-F", "tid,period,ip,dso", "-i", path}));
-  for (std::string& line : perfs)
+  for (std::string& line : perfs) {
     line = testing::PrintToString([&] {
       auto words = split(line, ' ');
       std::erase(words, "");
       return words;
     }());
+  }
   std::ranges::sort(perfs);
   const Reading reading = read_path(path, [](const Recording& recording, const Sample& s) {
     const FileId file = s.location().file;

@@ -63,8 +63,9 @@ std::string side_record(u32 type, const std::string& body, u16 misc, u64 time, u
 std::string mmap_record(u32 pid, u64 time, u64 start, u64 size, u64 offset, const std::string& path,
                         Bytes build_id) {
   const std::string place = bytes_of({pair(pid, pid), start, size, offset});
-  if (build_id.empty())
+  if (build_id.empty()) {
     return side_record(PERF_RECORD_MMAP, place + path + '\0', PERF_RECORD_MISC_USER, time);
+  }
   std::string identity = bytes_of({build_id.size()}).substr(0, 4).append(as_text(build_id));
   identity.resize(32);
   return side_record(PERF_RECORD_MMAP2, place + identity + path + '\0',
@@ -132,8 +133,9 @@ std::string Builder::file() const {
 
 std::string Builder::pipe() const {
   std::string stream = "PERFILE2" + bytes_of({16});
-  for (size_t i = 0; i < attributes.size(); ++i)
+  for (size_t i = 0; i < attributes.size(); ++i) {
     stream += record(64, sized(attributes[i], attribute_size) + bytes_of({100 + i}));
+  }
   for (const auto& [id, section] : features) stream += record(80, bytes_of({id}) + section);
   return stream + records;
 }

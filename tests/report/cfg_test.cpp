@@ -57,8 +57,9 @@ class Cfg : public testing::Test {
     size_t branches = 0;
     for (const Json& function : functions({})) {
       for (const Json& block : function["blocks"]) {
-        for (const Json& line : block["instructions"])
+        for (const Json& line : block["instructions"]) {
           ASSERT_TRUE(expected.contains(line["address"])) << line;
+        }
         for (const Json& successor : block["successors"]) {
           if (successor["kind"] != "taken") continue;
           const Json& last = block["instructions"].back();

@@ -23,8 +23,9 @@ Counts our_counts(const Json& report) {
   for (const Json& row : report["functions"]) {
     const std::string file =
         std::filesystem::path(row["file"].is_null() ? "[unknown]" : row["file"]).filename();
-    if (row["self_samples"] != 0)
+    if (row["self_samples"] != 0) {
       counts[{file, comparable(file, row["name"])}] += row["self_samples"].get<u64>();
+    }
   }
   return counts;
 }

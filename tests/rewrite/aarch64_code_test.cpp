@@ -52,8 +52,9 @@ std::vector<Register> registers_in(const Line& line) {
     u32 number = 0;
     if (word == "sp") registers.push_back(31);
     if ((absl::StartsWith(word, "x") || absl::StartsWith(word, "w")) &&
-        absl::SimpleAtoi(word.substr(1), &number))
+        absl::SimpleAtoi(word.substr(1), &number)) {
       registers.push_back(number);
+    }
   }
   return registers;
 }

@@ -23,8 +23,9 @@ TEST_P(RewrittenFile, KeepsItsHardening) {
       EXPECT_EQ(after.find_segment(type)->p_flags, before.find_segment(type)->p_flags);
       EXPECT_EQ(after.find_segment(type)->p_memsz, before.find_segment(type)->p_memsz);
     }
-    for (const Elf64_Phdr& segment : after.segments())
+    for (const Elf64_Phdr& segment : after.segments()) {
       EXPECT_NE(segment.p_flags & (PF_W | PF_X), PF_W | PF_X);
+    }
   }
 }
 

@@ -52,8 +52,9 @@ std::vector<std::string> their_frames(const std::string& binary, const std::vect
       continue;
     }
     std::string& text = described.back();
-    if (!place.empty())
+    if (!place.empty()) {
       text.replace(text.size() - place.size(), place.size(), fmt::format("{} {} < ", function, place));
+    }
     function = line;
     std::getline(lines, place);
     place = std::filesystem::path(place.substr(0, place.find(" (discriminator"))).lexically_normal();

@@ -84,8 +84,9 @@ void describe_registers(Word word, Operation& operation) {
   if (word.is(0x5fe00000, 0x5ac00000)) return may_change(operation, general(word.rd()));
   operation.reads |= general(word.rm()) | (word.bits(24, 5) == 0b11011 ? general(word.ra()) : 0);
   // These only set flags, and have other things in the result's field.
-  if (word.is(0x1fe00000, 0x1a000000) && word.bits(10, 6) != 0)
+  if (word.is(0x1fe00000, 0x1a000000) && word.bits(10, 6) != 0) {
     return may_change(operation, general(word.rd()));
+  }
   // A pointer is still one after csel, or after the eor with which glibc unscrambles it.
   const bool keeps_pointer = word.is(0x5fe00c00, 0x1a800000) || word.is(0xffe0fc00, 0xca000000);
   set_result(operation, keeps_pointer ? Kind::Other : Kind::Arithmetic, unless_zero(word.rd()));

@@ -88,8 +88,9 @@ void describe_register_result(const FullInstruction& full, u64 next, Operation& 
     case ZYDIS_MNEMONIC_CDQE:
       if (bits != 64) break;
       operation.is_signed = true;
-      if (source.type == ZYDIS_OPERAND_TYPE_MEMORY)
+      if (source.type == ZYDIS_OPERAND_TYPE_MEMORY) {
         return set_address(Kind::Load, full, source, next, operation);
+      }
       operation.kind = Kind::SignExtend;
       operation.base = register_of(source);
       operation.width = source.size / 8;
