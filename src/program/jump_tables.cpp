@@ -118,6 +118,9 @@ class RedirectionPlanner {
         load.index == no_register || load.scale != load.width || has_imported_entry(dispatch.table)) {
       return;
     }
+    // Outside the graph, live registers and landing markers are unknown. Scaled entries never really lead
+    // there.
+    if (dispatch.table.unit == 1 && std::ranges::count(graph_.edges_of(block), no_id, &Edge::to) != 0) return;
     RegisterSet needed = live_after(graph_, live_in(), block) & ~temporaries_of(dispatch);
     RegisterSet busy = needed;  // somewhere between the load and the jump
     RegisterSet candidates = conventions_.scratch;
@@ -264,7 +267,7 @@ std::vector<u64> measure_table(const Program& program, const Graph& graph, JumpT
     const u64 last = table.copy_end + most_doubtful_narrow_entries * step;
     while (table.copy_end < last && plausible_at(table.copy_end)) table.copy_end += step;
   }
-  if (table.unit == 1 && step >= sizeof(u32)) extend_over_gaps(program, graph, *section, table);
+  if (table.unit == 1) extend_over_gaps(program, graph, *section, table);
   if (table.checked_length != 0) table.end = std::min(table.end, checked_end);
 
   const bool is_generous = extent == TableExtent::WhilePlausible;

@@ -55,6 +55,8 @@ bool tolerates_veneers(const Program& program, const Graph& graph) {
   bool leaves_midway = false;
   for (BlockId id = 0; id < graph.blocks.size(); ++id) {
     if (!graph.blocks[id].is_reachable || graph.last(id).is_call()) continue;
+    // A handler that steps over a trap may come back to the old code.
+    leaves_midway |= graph.last(id).flow == Flow::Trap && graph.block_at(graph.last(id).end()) != no_id;
     for (const Edge& edge : graph.edges_of(id)) {
       if (edge.to == no_id && reads_veneer_registers_first(program, edge.address)) return false;
       leaves_midway |= enters_other_code_midway(program, edge);

@@ -294,7 +294,7 @@ class Copier {
   // A signal handler may step over a trap. The graph has no edge for that, so the old code may have to serve.
   void write_way_past_trap(const Instruction& trap) {
     const BlockId next = graph_.block_at(trap.end());
-    if (next == no_id || program_.copies_are_far()) return;
+    if (next == no_id) return;
     stand_for(trap.address);
     code_.jump(target_of({next, trap.end()}));
   }

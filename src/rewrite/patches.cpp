@@ -17,6 +17,10 @@ class PatchPlanner {
     for (const Block& block : graph.blocks) {
       if (block.is_target && old_code == OldCode::MayRun) landings_.push_back(block.address);
     }
+    for (BlockId id = 1; id < graph.blocks.size(); ++id) {
+      // A signal handler may step over a trap.
+      if (graph.last(id - 1).flow == Flow::Trap) landings_.push_back(graph.blocks[id].address);
+    }
     for (const Dispatch& dispatch : graph.dispatches) add_doubtful_entries(dispatch.table);
     std::ranges::sort(landings_);
   }
@@ -44,9 +48,19 @@ class PatchPlanner {
     return part.end() + (last.may_continue() ? 0 : part.padding_after);
   }
 
+  // Markers must stay, and each of several labels in a row has its own.
+  u64 past_markers(InstructionId id) const {
+    const std::vector<Instruction>& code = graph_.instructions;
+    u64 address = code[id].address;
+    for (; id < code.size() && code[id].address == address && code[id].is_landing_marker; ++id) {
+      address = code[id].end();
+    }
+    return address;
+  }
+
   void try_patch(BlockId block) {
     const Instruction& first = graph_.instructions_of(block).front();
-    const u64 start = first.is_landing_marker ? first.end() : first.address;
+    const u64 start = past_markers(graph_.blocks[block].first_instruction);
     const Isa& isa = program_.isa();
     const u64 end = start + (patch_needs_marker(program_, first) ? first.size : 0) +
                     (program_.copies_are_far() ? isa.conventions().veneer_size

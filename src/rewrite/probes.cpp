@@ -66,7 +66,11 @@ class ProbePlanner {
 
   void find_live_flags() {
     std::vector<BlockEffect> effects(graph_.blocks.size());
+    const bool has_reader =
+        std::ranges::any_of(graph_.instructions, [](const Instruction& i) { return i.reads_flags; });
     for (BlockId id = 0; id < effects.size(); ++id) {
+      // A signal handler may step over a trap, for which there is no edge.
+      effects[id].reads = has_reader && graph_.last(id).flow == Flow::Trap ? 1 : 0;
       for (const Edge& edge : graph_.edges_of(id)) {
         effects[id].reads |= enters_other_code_midway(program_, edge) ? 1 : 0;
       }

@@ -53,6 +53,8 @@ const std::vector<Recipe> branch_protection = {
     {"switches.c aarch64/start.S", arm_clang, enforce_bti},
     {"computed_goto.c aarch64/start.S", arm_gcc, enforce_bti},
     {"computed_goto.c aarch64/start.S", arm_clang, enforce_bti},
+    {"computed_goto.c aarch64/start.S", arm_gcc, enforce_bti + " -freorder-blocks-and-partition -Wl,-x"},
+    {"aarch64/adjacent_labels.S driver.c aarch64/start.S", arm_gcc, enforce_bti},
     {"calls.c aarch64/start.S", arm_gcc, enforce_bti},
     {"calls.c aarch64/start.S", arm_clang, enforce_bti + " -fuse-ld=lld"},
     {"long_jumps.c aarch64/start.S", arm_gcc, enforce_bti},
@@ -69,6 +71,7 @@ const std::vector<Recipe> hazards = {
     {"aarch64/tables.S driver.c", arm_gcc_armv8_0, "-O2"},
     {"aarch64/live_state.S driver.c", arm_gcc, "-O2"},
     {"aarch64/live_state.S driver.c", arm_clang, "-O2 -DDESCRIPTOR -fuse-ld=mold -Wl,--no-relax"},
+    {"aarch64/traps.S driver.c aarch64/step_over.c", arm_gcc, "-O2"},
     {"aarch64/exclusive.S driver.c", arm_gcc_armv8_0, "-O2"},
     {"aarch64/errata.S driver.c", arm_gcc, "-O2 -Wl,--fix-cortex-a53-843419=adrp"},
     {"aarch64/errata.S driver.c", arm_gcc, "-O2 -Wl,--fix-cortex-a53-843419=adr"},
@@ -88,6 +91,7 @@ const std::vector<Recipe> far = {
     {"computed_goto.c aarch64/large_data.c", arm_clang, "-O2"},
     {"aarch64/large_data.c exceptions.cpp", arm_gcc, "-O2 -static"},
     {"aarch64/live_state.S driver.c aarch64/large_data.c", arm_gcc, "-O1"},
+    {"aarch64/traps.S driver.c aarch64/step_over.c aarch64/large_data.c", arm_gcc, "-O1"},
     {"aarch64/errata.S driver.c aarch64/large_data.c", arm_gcc, "-O2"},
 };
 

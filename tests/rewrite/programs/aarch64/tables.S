@@ -1,7 +1,7 @@
 // Jump tables in the compilers' forms. Every case adds up registers that are live across the dispatch.
 #include "macros.inc"
 
-cases hot_gcc_bytes, hot_gcc_halfwords, hot_gcc_words, hot_clang_bytes, hot_clang_halfwords, hot_clang_words, hot_entry_is_used, hot_no_free_register, hot_calls_outlined_code
+cases hot_gcc_bytes, hot_gcc_halfwords, hot_gcc_words, hot_clang_bytes, hot_clang_halfwords, hot_clang_words, hot_entry_is_used, hot_no_free_register, hot_calls_outlined_code, hot_bytes_in_records
 
 // A loop over cases x & 7 to 7, half of which lie before the dispatch. The table's address is parked in x9.
 .macro switch name, directive, base, unit, gap, dispatch
@@ -114,6 +114,28 @@ switch hot_clang_halfwords, .hword, 10b, 4, 20000, clang_halfwords
 switch hot_clang_words, .word, 9b, 1, 8, clang_words
 switch hot_entry_is_used, .byte, 10b, 4, 8, entry_is_used
 switch hot_no_free_register, .byte, 10b, 4, 8, no_free_register
+
+// Label differences in records of two bytes, whose second field is referred to as well.
+function hot_bytes_in_records
+  ubfiz x1, x0, 1, 2
+  address x8, .Lrecords + 1
+  ldrb w0, [x8, x1]
+  address x9, .Lrecords
+  adr x10, 1f
+  ldrsb x11, [x9, x1]
+  add x10, x10, x11
+  br x10
+  .irp n, 1, 2, 3, 4
+\n:
+  eor x0, x0, x0, lsl \n
+  .endr
+  ret
+end hot_bytes_in_records
+
+  .pushsection .rodata
+.Lrecords:
+  .byte 4b - 1b, 1, 3b - 1b, 3, 2b - 1b, 5, 0, 7
+  .popsection
 
 // A compiler's outlined code reads registers that are not arguments.
 function hot_calls_outlined_code
