@@ -7,9 +7,10 @@
 #   make demo    tune SQLite and print the measured speed-up
 #   make bench   measure the rewriter beside BOLT; WORKLOADS="lua sqlite" chooses the programs
 #   make bench-recordings   measure convert and dump beside perf2bolt and perf; ROWS="stacks" chooses the rows
+#   make bench-report       measure report beside perf; ROWS="spe" chooses the rows
 #   make bench-aarch64      count taken branches under qemu and time the rewriter, beside BOLT; ROWS="taken" chooses
 
-.PHONY: all test test-aarch64 lint demo bench bench-recordings bench-aarch64 clean configure-tests
+.PHONY: all test test-aarch64 lint demo bench bench-recordings bench-report bench-aarch64 clean configure-tests
 .NOTPARALLEL:
 
 BUILD = build
@@ -51,6 +52,10 @@ bench: all
 bench-recordings: all
 	@scripts/install-packages bench workload-arm64
 	peers=$$(scripts/install-peers) && PATH="$$peers:$$PATH" bench/recordings $(ROWS)
+
+bench-report: all
+	@scripts/install-packages bench workload-arm64
+	peers=$$(scripts/install-peers) && PATH="$$peers:$$PATH" bench/report $(ROWS)
 
 bench-aarch64: all
 	@scripts/install-packages bench workload-arm64
